@@ -32,6 +32,10 @@ class StudyError(EvoQuantError):
     """A study that is absent, already there, or cannot do what was asked."""
 
 
+class AccessError(StudyError):
+    """A store that answered, and refused these credentials."""
+
+
 class IntegrityError(StudyError):
     """Stored bytes that are missing or no longer match their hash."""
 

@@ -1,7 +1,8 @@
 """A study is a flow, each cycle a subflow, and each of its steps a task."""
 
+import math
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from dataclasses import dataclass
 
@@ -10,7 +11,16 @@ from prefect import flow
 from evoquant_core.experiments import Request, calibrate
 from evoquant_core.protocol import Llm
 from evoquant_core.search import Executor
-from evoquant_core.study import Progress, Study, advisers_of, run_cycle, unobserved
+from evoquant_core.study import (
+    OutOfTimeError,
+    Progress,
+    Study,
+    advisers_of,
+    run_cycle,
+    unobserved,
+    until,
+)
+from evoquant_tasks.artifacts import publish_cycle
 from evoquant_tasks.steps import as_task
 
 
@@ -20,6 +30,7 @@ class Runtime:
 
     executor: Executor
     observe: Callable[[Progress], None] = unobserved
+    deadline: float = math.inf
 
 
 _RUNTIME: ContextVar[Runtime] = ContextVar("runtime")
@@ -39,19 +50,25 @@ def study_flow(study: str, cycles: int, llm: Llm | None = None) -> None:
     """Brings the study to this many completed cycles. `llm` stands in for the study's own."""
     for cycle in Study.open(study).cycles_to_run(cycles):
         cycle_flow(study, cycle, llm)
+        publish_cycle(study.rpartition("/")[2], Study.open(study), cycle)
 
 
 @flow(name="calibrate", flow_run_name="{study} calibration", persist_result=False)
-def calibration_flow(study: str, request: Request, at_once: int) -> None:
-    """Whole studies on reshuffled data, `at_once` to a task."""
+def calibration_flow(study: str, request: Request) -> None:
+    """Whole studies on reshuffled data."""
     runtime = _RUNTIME.get()
-    calibrate(Study.open(study), request, runtime.executor, at_once, as_task, runtime.observe)
+    calibrate(Study.open(study), request, runtime.executor, as_task, runtime.observe)
 
 
 @flow(name="cycle", flow_run_name="{study} cycle {cycle}", persist_result=False)
 def cycle_flow(study: str, cycle: int, llm: Llm | None = None) -> None:
-    """Terminals, the generations of every world, admission, the portfolio, review and barrier."""
+    """Terminals, the generations of every world, admission, the portfolio, review and barrier.
+
+    Past the runtime's deadline it ends at a checkpoint, with the cycle incomplete.
+    """
     runtime, opened = _RUNTIME.get(), Study.open(study)
     if opened.completed == cycle:
         advisers = advisers_of(opened, llm) if llm else None
-        run_cycle(opened, runtime.executor, as_task, runtime.observe, advisers)
+        step = until(runtime.deadline, as_task)
+        with suppress(OutOfTimeError):
+            run_cycle(opened, runtime.executor, step, runtime.observe, advisers)

@@ -1,8 +1,8 @@
 """Clears up after a run however it ends, even by SIGKILL.
 
 Run as a module, this file is the janitor: it reads process ids from a pipe, and when the pipe
-closes it ends those processes and removes the scratch folder. Left alone, Ray's agents would
-outlive a killed driver by a minute.
+closes it ends those processes and theirs, and removes the scratch folder. Left alone, Ray's agents
+would outlive a killed driver by a minute.
 """
 
 import shutil
@@ -36,6 +36,9 @@ def _clear_up(scratch: str) -> None:
     for line in sys.stdin:
         with suppress(psutil.Error):
             processes.append(psutil.Process(int(line)))
+    for process in list(processes):
+        with suppress(psutil.Error):
+            processes += process.children(recursive=True)
     for process in processes:
         with suppress(psutil.Error):
             process.kill()

@@ -14,9 +14,10 @@ from pathlib import Path
 
 from evoquant_core.errors import EvoQuantError
 
-from .environment import environment
+from .environment import PRIVATE, environment
 
 _READY = b"ready\n"
+_HEADLESS = {"PREFECT_SERVER_UI_ENABLED": "false", "PREFECT_LOGGING_TO_API_ENABLED": "false"}
 
 
 @contextmanager
@@ -28,14 +29,13 @@ def prefect_server(scratch: Path) -> Iterator[Callable[[], None]]:
     quiet = {"PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL": "CRITICAL"}
     if url := os.environ.get("PREFECT_API_URL"):
         with environment(quiet):
-            yield lambda: _check_reachable(url)
+            yield lambda: check_reachable(url)
         return
 
     log = scratch / "prefect.log"
     with socket.create_server(("127.0.0.1", 0)) as listener, log.open("wb") as errors:
-        # None of the user's own Prefect settings, such as a database or a proxy, may apply here.
-        inherited = dict.fromkeys(name for name in os.environ if name.startswith("PREFECT_"))
-        settings = {**inherited, **quiet, **_embedded(scratch, listener.getsockname()[1])}
+        port, password = listener.getsockname()[1], new_password()
+        settings = {**own_server(scratch / "prefect", port, password), **quiet, **_HEADLESS}
         command = [sys.executable, "-P", "-m", __name__, str(listener.fileno())]
         with (
             environment(settings),
@@ -63,32 +63,43 @@ def prefect_server(scratch: Path) -> Iterator[Callable[[], None]]:
                 server.kill()
 
 
-def _embedded(scratch: Path, port: int) -> dict[str, str]:
-    password = f"evoquant:{secrets.token_hex()}"
+def new_password() -> str:
+    return f"evoquant:{secrets.token_hex(16)}"
+
+
+def own_server(home: Path, port: int, password: str) -> dict[str, str | None]:
+    """None of the user's own Prefect settings, such as a database or a proxy, may apply to it."""
     return {
-        "PREFECT_HOME": str(scratch / "prefect"),
+        **dict.fromkeys(name for name in os.environ if name.startswith("PREFECT_")),
+        **PRIVATE,
+        "PREFECT_HOME": str(home),
         "PREFECT_API_URL": f"http://127.0.0.1:{port}/api",
         "PREFECT_API_AUTH_STRING": password,
         "PREFECT_SERVER_API_AUTH_STRING": password,
-        "PREFECT_SERVER_DATABASE_CONNECTION_URL": f"sqlite+aiosqlite:///{scratch}/prefect.db",
-        "PREFECT_SERVER_ANALYTICS_ENABLED": "false",
-        "PREFECT_CLOUD_ENABLE_ORCHESTRATION_TELEMETRY": "false",
-        "PREFECT_SERVER_UI_ENABLED": "false",
+        "PREFECT_SERVER_DATABASE_CONNECTION_URL": f"sqlite+aiosqlite:///{home}/prefect.db",
         "PREFECT_SERVER_REGISTER_BLOCKS_ON_START": "false",
-        "PREFECT_LOGGING_TO_API_ENABLED": "false",
         **dict.fromkeys(("no_proxy", "NO_PROXY"), f"127.0.0.1,{os.environ.get('no_proxy', '')}"),
     }
 
 
-def _check_reachable(url: str) -> None:
+def check_reachable(url: str) -> None:
+    import httpx
     from prefect import get_client
 
     with get_client(sync_client=True) as client:
+        shown = url.rpartition("@")[2]
         if (error := client.api_healthcheck()) is not None:
             raise EvoQuantError(
-                f"Cannot reach the Prefect server at PREFECT_API_URL, {url.rpartition('@')[2]} "
+                f"Cannot reach the Prefect server at PREFECT_API_URL, {shown} "
                 f"({type(error).__name__}). Start it, or unset the variable to use a private one."
             )
+        try:
+            client.read_flows(limit=1)
+        except httpx.HTTPStatusError as refusal:
+            raise EvoQuantError(
+                f"The Prefect server at {shown} answers {refusal.response.status_code}. Check "
+                "that the URL ends in /api, and PREFECT_API_AUTH_STRING or PREFECT_API_KEY."
+            ) from None
 
 
 def _serve(descriptor: int) -> None:

@@ -1,13 +1,17 @@
-"""A private Ray node on loopback."""
+"""A private Ray node on loopback, or a cluster that the user names."""
 
 import logging
 import os
 import secrets
 import site
+import socket
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from urllib.parse import urlsplit
+
+from evoquant_core.errors import EvoQuantError
 
 from .environment import environment
 
@@ -24,7 +28,8 @@ def new_scratch() -> Path:
 
 
 @contextmanager
-def ray_cluster(scratch: Path, workers: int) -> Iterator[None]:
+def private_cluster(scratch: Path, workers: int) -> Iterator[str]:
+    """Yields its address. Child processes can join it until the block ends."""
     settings = {
         # Binds to loopback, and skips looking up the machine's outward address.
         "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
@@ -46,9 +51,50 @@ def ray_cluster(scratch: Path, workers: int) -> Iterator[None]:
                     logging_level=logging.ERROR,
                     _temp_dir=str(scratch),
                 )
-            yield
+            yield ray.get_runtime_context().gcs_address
         finally:
             ray.shutdown()
+
+
+@contextmanager
+def joined_cluster(address: str) -> Iterator[None]:
+    """`ray://HOST:PORT` from anywhere, or the head's `HOST:PORT` from one of its nodes."""
+    _knock(address)
+    import ray
+
+    try:
+        try:
+            ray.init(address=address, log_to_driver=False, logging_level=logging.ERROR)
+        except (OSError, RuntimeError, ValueError, ray.exceptions.RayError) as error:
+            cause = next(iter(str(error).strip().splitlines()), type(error).__name__)[:300]
+            raise EvoQuantError(
+                f"Cannot join the Ray cluster at {address}: {cause.rstrip('.')}. Check "
+                "RAY_AUTH_MODE and RAY_AUTH_TOKEN, and that it runs this Ray and Python. From "
+                "outside the cluster, use ray://HOST:10001."
+            ) from None
+        yield
+    except ConnectionError:
+        raise EvoQuantError(
+            f"The Ray cluster at {address} has gone. Run again once it is back; the study resumes."
+        ) from None
+    finally:
+        ray.shutdown()
+
+
+def _knock(address: str) -> None:
+    """Ray itself would try a dead address for minutes."""
+    try:
+        parts = urlsplit(address if "//" in address else f"//{address}")
+        if parts.scheme not in ("", "ray") or not (parts.hostname and parts.port) or parts.username:
+            raise ValueError
+        socket.create_connection((parts.hostname, parts.port), timeout=10).close()
+    except ValueError:
+        raise EvoQuantError("A Ray address is ray://HOST:PORT or HOST:PORT.") from None
+    except OSError as error:
+        raise EvoQuantError(
+            f"Cannot reach the Ray cluster at {address}: {error}. Start it, or give no address "
+            "to use a private one."
+        ) from None
 
 
 def _private_home(scratch: Path) -> dict[str, str]:

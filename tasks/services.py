@@ -1,30 +1,60 @@
 """Starts what a run needs, and leaves nothing behind."""
 
+import math
+import os
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
 
+from evoquant_core.protocol import Protocol
 from evoquant_core.search import Executor
 
 from .environment import PRIVATE, environment
 from .janitor import janitor
 from .prefect_server import prefect_server
-from .ray_cluster import new_scratch, ray_cluster
+from .ray_cluster import joined_cluster, new_scratch, private_cluster
+
+
+@dataclass(frozen=True)
+class Crew:
+    """The most actors, and their cluster. With no address, a private one is started."""
+
+    workers: int
+    address: str | None = None
+    deadline: float = math.inf
+
+    @classmethod
+    def of(
+        cls, protocol: Protocol, asked: int | None, address: str | None, deadline: float = math.inf
+    ) -> "Crew":
+        cap = protocol.compute.max_workers
+        return cls(min(asked or cap, cap) if address else asked or cores(), address, deadline)
+
+
+def cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 @contextmanager
-def services(workers: int) -> Iterator[Executor]:
-    """Prefect, and a pool of Ray actors. Import flows inside the block, not before it."""
+def services(crew: Crew, prefect: bool = True) -> Iterator[Executor]:
+    """A pool of Ray actors and, unless this is a flow already, Prefect. Import flows inside."""
     scratch = new_scratch()
     with ExitStack() as stack:
         hand_over = stack.enter_context(janitor(scratch))
         stack.enter_context(environment(PRIVATE))
-        wait_for_prefect = stack.enter_context(prefect_server(scratch))
+        wait_for_prefect = stack.enter_context(prefect_server(scratch)) if prefect else None
         hand_over()
-        stack.enter_context(ray_cluster(scratch, workers))
+        if crew.address:
+            stack.enter_context(joined_cluster(crew.address))
+        else:
+            stack.enter_context(private_cluster(scratch, crew.workers))
         hand_over()
         from .pool import RayPool
 
-        pool = RayPool(workers)
-        wait_for_prefect()
+        pool = RayPool(crew.workers, crew.deadline)
+        # They start while the terminals are built. A cluster is asked for no more than is needed.
+        pool.staff(1 if crew.address else crew.workers)
+        if wait_for_prefect:
+            wait_for_prefect()
         hand_over()
         yield pool

@@ -4,6 +4,7 @@ import os
 import shutil
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import numpy as np
@@ -15,6 +16,7 @@ from evoquant_core.data import Source
 from evoquant_core.engine import Evaluator
 from evoquant_core.expr import parse
 from evoquant_core.search import InProcess
+from evoquant_core.store import Bucket
 from evoquant_core.study import Plan, Study, create_study, run_cycle
 from evoquant_core.terminals import Names
 
@@ -32,7 +34,8 @@ LENIENT = {"nulls.count": 3, "admission.level": 0.25}
 BLIND = {"terminals.exclude": ["volume"], "search.population": 12}
 """The search cannot find the planted factor, but a researcher can submit it."""
 EVOQUANT = str(Path(sys.executable).with_name("evoquant"))
-SHARED = Path(__file__).parents[2] / "shared"
+ROOT = Path(__file__).parents[1]
+SHARED = ROOT.parent / "shared"
 NAN = float("nan")
 
 needs_shared = pytest.mark.skipif(
@@ -83,6 +86,35 @@ def copy_of(study, folder):
     return Study.open(folder)
 
 
+class CrashError(Exception):
+    pass
+
+
+def crashing_at_every_write(work):
+    """Repeats `work` until it ends. Each new file fails once before it is written, and the write
+    that then succeeds is followed by a crash too. Returns how many crashes there were.
+    """
+    create, refused, crashes = Bucket.create, set(), 0
+
+    def failing(bucket, name, content):
+        if bucket.read(name) is not None:
+            return create(bucket, name, content)
+        if (bucket.url, name) in refused:
+            create(bucket, name, content)
+        refused.add((bucket.url, name))
+        raise CrashError
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(Bucket, "create", failing)
+        while True:
+            try:
+                work()
+            except CrashError:
+                crashes += 1
+            else:
+                return crashes
+
+
 def command(*arguments, cwd=None, **environment):
     """Runs the installed program, as a user would."""
     return subprocess.run(
@@ -96,9 +128,27 @@ def command(*arguments, cwd=None, **environment):
     )
 
 
+def wait_until(condition, seconds=240, pause=0.01):
+    """Gives what the condition first gave that was true."""
+    deadline = time.monotonic() + seconds
+    while not (found := condition()):
+        assert time.monotonic() < deadline, "timed out"
+        time.sleep(pause)
+    return found
+
+
+def lacking(reason):
+    """Skips the test, except in CI."""
+    (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
+
+
 def program(name):
-    """The path of a system program. Its absence skips the test, except in CI."""
-    if path := shutil.which(name):
-        return path
-    (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{name} is not installed")
-    return None
+    """The path of a system program, or of one that `.ci/run` has installed."""
+    places = [str(ROOT / ".venv/tools/bin"), os.environ["PATH"], "/usr/sbin"]
+    return shutil.which(name, path=os.pathsep.join(places)) or lacking(f"{name} is not installed")
+
+
+def require_namespaces():
+    trial = [program("unshare"), "--map-root-user", "--net", "--pid", "--fork", "--mount-proc"]
+    if subprocess.run([*trial, "true"], capture_output=True, check=False).returncode:
+        lacking("this user cannot create Linux namespaces")

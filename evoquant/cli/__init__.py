@@ -9,7 +9,7 @@ import typer
 from evoquant_core import __version__
 from evoquant_core.errors import EvoQuantError
 
-from . import demo, evidence, formula, loop, study
+from . import demo, evidence, formula, live, loop, service, study
 
 app = typer.Typer(
     no_args_is_help=True,
@@ -29,6 +29,12 @@ app.command()(evidence.calibrate)
 app.command()(loop.learn)
 app.command()(loop.diff)
 app.command()(loop.calls)
+app.command()(live.ingest)
+app.command()(live.signals)
+app.command()(live.roll)
+app.command()(service.serve)
+app.command()(service.deploy)
+app.command()(service.doctor)
 # A formula may begin with a minus sign.
 app.command(context_settings={"ignore_unknown_options": True})(evidence.submit)
 app.command("eval", context_settings={"ignore_unknown_options": True})(formula.evaluate)

@@ -34,7 +34,8 @@ def demo(
             f"{PLANTED.sharpe:g} before costs and smoothing. All else is noise.\n"
         ]
     )
-    advance(study, 1, workers, in_process, study.protocol(0).llm)
+    crew = None if in_process else opt.crew(study, workers, None)
+    advance(study, 1, crew, study.protocol(0).llm)
     show(terminal.summary(study))
 
     truth = Truth(study)

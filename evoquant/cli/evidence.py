@@ -71,6 +71,7 @@ def calibrate(
     settings: opt.Set = None,
     workers: opt.Workers = None,
     in_process: opt.InProcess = False,
+    ray_address: opt.RayAddress = None,
     as_json: opt.Json = False,
 ) -> None:
     """Measure false admissions and power on the study's own data, reshuffled. It resumes."""
@@ -95,12 +96,12 @@ def calibrate(
         with progress_bars("Starting") as observe:
             experiments.calibrate(study, request, InProcess(), observe=observe)
     else:
-        workers = workers or opt.cores()
-        with progress_bars("Starting Prefect and Ray") as observe, services(workers) as pool:
+        crew = opt.crew(study, workers, ray_address)
+        with progress_bars("Starting Prefect and Ray") as observe, services(crew) as pool:
             from evoquant_flows import Runtime, calibration_flow, running_on
 
             with running_on(Runtime(pool, observe)):
-                calibration_flow(study.bucket.url, request, at_once=3 * workers)
+                calibration_flow(study.bucket.url, request)
     measured = Study.open(location).calibration()
     assert measured is not None
     if as_json:

@@ -6,12 +6,13 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
-from evoquant_core.errors import DataError
+from .output import show
 
 if TYPE_CHECKING:
     from evoquant_core.data import Source
     from evoquant_core.protocol import Llm
     from evoquant_core.study import Study
+    from evoquant_tasks.services import Crew
 
 Location = Annotated[str, Argument(metavar="STUDY", help="A folder or an s3:// URL.")]
 Data = Annotated[
@@ -42,7 +43,23 @@ SetLlm = Annotated[
     Option("--set", metavar="llm.KEY=VALUE", help="A model setting, for this command alone."),
 ]
 Workers = Annotated[
-    int | None, Option(min=1, max=1024, help="Ray actors. By default, one for each core.")
+    int | None,
+    Option(
+        min=1,
+        max=1024,
+        help="Ray actors. By default, one for each core; on a cluster, up to the study's cap.",
+    ),
+]
+RayAddress = Annotated[
+    str | None,
+    Option(
+        metavar="ADDRESS",
+        envvar="EVOQUANT_RAY_ADDRESS",
+        help="An existing Ray cluster: ray://HOST:10001, or HOST:6379 from one of its nodes.",
+    ),
+]
+HoldoutStart = Annotated[
+    str | None, Option(metavar="DATE", help="The holdout's first day. By default, the last 20%.")
 ]
 InProcess = Annotated[
     bool, Option("--in-process", help="Use neither Prefect nor Ray. The results are the same.")
@@ -50,8 +67,12 @@ InProcess = Annotated[
 Json = Annotated[bool, Option("--json", help="Print one JSON value and nothing else.")]
 
 
-def cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+def crew(study: "Study", workers: int | None, address: str | None) -> "Crew":
+    from evoquant_tasks.services import Crew
+
+    if not address and os.environ.get("RAY_ADDRESS"):
+        show(["RAY_ADDRESS is not used. To join that cluster, give --ray-address."], stderr=True)
+    return Crew.of(study.protocol(0), workers, address)
 
 
 def llm(study: "Study", settings: list[str] | None) -> "Llm":
@@ -69,12 +90,6 @@ def source(
     end: str | None,
     units: list[str] | None,
 ) -> "Source":
-    from evoquant_core.data import Period, Source
+    from evoquant_core.data import Period, Source, declared_units
 
-    declared = {}
-    for pair in units or []:
-        name, equals, unit = pair.partition("=")
-        if not equals:
-            raise DataError(f"--units takes NAME=UNIT, such as eps=price, not {pair!r}.")
-        declared[name.strip()] = unit.strip()
-    return Source(data, universe, sectors, Period.parse(start, end), declared)
+    return Source(data, universe, sectors, Period.parse(start, end), declared_units(units or []))

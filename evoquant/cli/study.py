@@ -11,6 +11,7 @@ from .output import progress_bars, show, show_json
 if TYPE_CHECKING:
     from evoquant_core.protocol import Llm
     from evoquant_core.study import Study
+    from evoquant_tasks.services import Crew
 
 
 def init(
@@ -21,10 +22,7 @@ def init(
     sectors: opt.Sectors = None,
     start: opt.Start = None,
     end: opt.End = None,
-    holdout_start: Annotated[
-        str | None,
-        Option(metavar="DATE", help="The holdout's first day. By default, the last 20%."),
-    ] = None,
+    holdout_start: opt.HoldoutStart = None,
     vault: Annotated[
         str | None,
         Option(metavar="URL", help="Where to seal the holdout. By default, STUDY/vault."),
@@ -57,19 +55,20 @@ def run(
     workers: opt.Workers = None,
     in_process: opt.InProcess = False,
     settings: opt.SetLlm = None,
+    ray_address: opt.RayAddress = None,
 ) -> None:
     """Search, test and admit. A run that was cut short resumes."""
     from evoquant_core.report import terminal
     from evoquant_core.study import Study
 
     study = Study.open(location)
-    advance(study, cycles, workers, in_process, opt.llm(study, settings))
+    crew = None if in_process else opt.crew(study, workers, ray_address)
+    advance(study, cycles, crew, opt.llm(study, settings))
     show(terminal.summary(study))
 
 
-def advance(
-    study: "Study", cycles: int | None, workers: int | None, in_process: bool, llm: "Llm"
-) -> None:
+def advance(study: "Study", cycles: int | None, crew: "Crew | None", llm: "Llm") -> None:
+    """With no crew, in this process."""
     from evoquant_core.search import InProcess
     from evoquant_core.study import advisers_of, run_cycle
     from evoquant_tasks.services import services
@@ -77,14 +76,14 @@ def advance(
     if not (remaining := study.cycles_to_run(cycles)):
         return
     advisers = advisers_of(study, llm)  # a wrong setting shows before any server starts
-    if in_process:
+    if crew is None:
         with progress_bars("Starting") as observe:
             for _ in remaining:
                 run_cycle(study, InProcess(), observe=observe, advisers=advisers)
         return
     with (
         progress_bars("Starting Prefect and Ray") as observe,
-        services(workers or opt.cores()) as pool,
+        services(crew) as pool,
     ):
         from evoquant_flows import Runtime, running_on, study_flow
 

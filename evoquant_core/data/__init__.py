@@ -2,9 +2,13 @@
 
 from .bars import Bars
 from .dates import Period, parse_date, show_date
+from .feed import Tape, Update, reconcile
+from .fields import declared_units
 from .folds import Splits, plan_development
+from .freshness import check_calendar, staleness
 from .loading import Source, load_bars
 from .panel import Panel
+from .side_files import read_spells
 from .spacing import Spacing, measure_spacing
 
 __all__ = [
@@ -14,9 +18,16 @@ __all__ = [
     "Source",
     "Spacing",
     "Splits",
+    "Tape",
+    "Update",
+    "check_calendar",
+    "declared_units",
     "load_bars",
     "measure_spacing",
     "parse_date",
     "plan_development",
+    "read_spells",
+    "reconcile",
     "show_date",
+    "staleness",
 ]

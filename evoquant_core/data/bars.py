@@ -5,10 +5,13 @@ from dataclasses import dataclass, replace
 
 import pandas as pd
 
+KEYS = ["timestamp", "symbol"]
 # A field's name never starts with an underscore.
 MEMBER = "_member"
 SECTOR = "_sector"
 FACTOR = "_factor"
+WARM_UP = "_warm_up"
+"""Marks a row that arrived after its bar had passed: windows see it, and the universe does not."""
 
 
 @dataclass(frozen=True)
@@ -36,3 +39,14 @@ class Bars:
 
     def followed_by(self, rows: pd.DataFrame) -> "Bars":
         return replace(self, rows=pd.concat([self.rows, rows], ignore_index=True))
+
+    def updated_by(self, rows: pd.DataFrame) -> "Bars":
+        """Of rows with the same timestamp and symbol, the last stands."""
+        joined = self.followed_by(rows).rows.drop_duplicates(KEYS, keep="last")
+        flags = {MEMBER: True, WARM_UP: False}
+        filled = {
+            name: joined[name].astype("boolean").fillna(usual).astype(bool)
+            for name, usual in flags.items()
+            if name in joined
+        }
+        return replace(self, rows=joined.assign(**filled).sort_values(KEYS, ignore_index=True))

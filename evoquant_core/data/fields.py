@@ -57,3 +57,13 @@ def units_of(fields: Iterable[str], declared: Mapping[str, str]) -> dict[str, st
             raise DataError(f"The unit of {name} is always {units[name]}. Leave it out of --units.")
         units[name] = unit.lower()
     return units
+
+
+def declared_units(pairs: Iterable[str]) -> dict[str, str]:
+    declared = {}
+    for pair in pairs:
+        name, equals, unit = pair.partition("=")
+        if not equals:
+            raise DataError(f"--units takes NAME=UNIT, such as eps=price, not {pair!r}.")
+        declared[name.strip()] = unit.strip()
+    return declared

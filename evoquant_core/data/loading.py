@@ -1,20 +1,19 @@
 """Builds checked, adjusted bars from a price table and its side files."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import pandas as pd
 
 from ..errors import DataError
-from .bars import FACTOR, MEMBER, SECTOR, Bars
+from .bars import FACTOR, KEYS, MEMBER, SECTOR, Bars
 from .cells import holds_numbers, read_numbers, read_text, require_filled
 from .dates import Period, read_dates, show_date
 from .fields import KNOWN_UNITS, PRICES, is_field, units_of
 from .files import Table, first_row, read_table
 from .side_files import read_membership, read_sectors
 
-_KEYS = ["timestamp", "symbol"]
 _ADJUSTMENTS = ("adj_close", "factor")
 
 
@@ -29,13 +28,15 @@ class Source:
     units: Mapping[str, str] = field(default_factory=dict)
 
 
-def load_bars(source: Source) -> Bars:
-    table, keys = _keyed_rows(read_table(source.data, (*_KEYS, "close")), source.period)
-    others = [name for name in table.frame.columns if name not in _KEYS]
+def load_bars(source: Source, fields: Collection[str] = ()) -> Bars:
+    """`fields` must be there, and are numbers even where they are all blank."""
+    required = list(dict.fromkeys([*KEYS, "close", *fields]))
+    table, keys = _keyed_rows(read_table(source.data, required), source.period)
+    others = [name for name in table.frame.columns if name not in KEYS]
     numeric = [
         name
         for name in others
-        if name in (*KNOWN_UNITS, *_ADJUSTMENTS)
+        if name in (*KNOWN_UNITS, *_ADJUSTMENTS, *fields)
         or (is_field(name) and holds_numbers(table.frame[name]))
     ]
     rows = pd.concat([keys, read_numbers(table, numeric)], axis=1)
@@ -55,8 +56,8 @@ def load_bars(source: Source) -> Bars:
     if source.sectors is not None:
         rows[SECTOR] = read_sectors(source.sectors, rows)
         notes += _left_out(rows, rows[SECTOR].notna(), "have no sector")
-    columns = _KEYS + sorted(name for name in rows.columns if name not in _KEYS)
-    return Bars(rows[columns].sort_values(_KEYS, ignore_index=True), units, tuple(notes))
+    columns = KEYS + sorted(name for name in rows.columns if name not in KEYS)
+    return Bars(rows[columns].sort_values(KEYS, ignore_index=True), units, tuple(notes))
 
 
 def _keyed_rows(table: Table, period: Period) -> tuple[Table, pd.DataFrame]:
@@ -132,12 +133,12 @@ def _check_signs(table: Table, rows: pd.DataFrame) -> None:
 
 
 def _without_repeats(table: Table, rows: pd.DataFrame) -> pd.DataFrame:
-    if not rows.duplicated(_KEYS).any():
+    if not rows.duplicated(KEYS).any():
         return rows
     rows = rows.drop_duplicates()
-    if (clashes := rows.duplicated(_KEYS)).any():
+    if (clashes := rows.duplicated(KEYS)).any():
         row = first_row(clashes)
-        pair = rows[(rows[_KEYS] == rows[_KEYS].loc[row]).all(axis=1)].head(2)
+        pair = rows[(rows[KEYS] == rows[KEYS].loc[row]).all(axis=1)].head(2)
         name = pair.nunique(dropna=False).idxmax()
         raise DataError(
             f"{table.where(row)} duplicates {table.row_word} {pair.index[0]}, {_bar(rows, row)}, "

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from ..arrays import LANES, Codes, Mask, Matrix, aligned, read_only
 from ..errors import DataError
-from .bars import FACTOR, MEMBER, SECTOR, Bars
+from .bars import FACTOR, MEMBER, SECTOR, WARM_UP, Bars
 from .dates import show_date
 
 MAX_CELLS = 200_000_000
@@ -49,7 +49,9 @@ class Panel:
             matrix[times, assets] = values.to_numpy()
             return read_only(matrix)
 
-        member = rows["close"].notna() & rows.get(MEMBER, True)
+        member = (
+            rows["close"].notna() & rows.get(MEMBER, True) & ~np.asarray(rows.get(WARM_UP, False))
+        )
         sectors, sector_names = None, pd.Index([])
         if SECTOR in rows:
             sectors = np.full(len(symbols), -1, np.int32)

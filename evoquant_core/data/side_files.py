@@ -9,10 +9,35 @@ from .cells import read_text, require_filled
 from .dates import DAY, INSTANT, read_dates, show_date
 from .files import Table, first_row, read_table
 
+_SPELL = ("symbol", "start", "end")
+
 
 def read_membership(source: str | Path | pd.DataFrame, rows: pd.DataFrame) -> "pd.Series[bool]":
-    """Whether each row lies in a spell of `symbol,start,end`: inclusive, and open if no end."""
-    table = read_table(source, ("symbol", "start", "end"))
+    table = read_table(source, _SPELL)
+    member = in_spells(_spells(table, rows), rows)
+    if not member.any():
+        first, last = map(show_date, rows["timestamp"].agg(["min", "max"]))
+        raise DataError(
+            f"{table.source} has no member on any bar from {first} to {last}. Check its dates."
+        )
+    return member
+
+
+def read_spells(source: str | Path | pd.DataFrame, rows: pd.DataFrame) -> pd.DataFrame:
+    """`symbol, start, end`: inclusive, and open if there is no end."""
+    return _spells(read_table(source, _SPELL), rows)
+
+
+def in_spells(spells: pd.DataFrame, rows: pd.DataFrame) -> "pd.Series[bool]":
+    spells = spells.rename(columns={"start": "timestamp"}).sort_values("timestamp")
+    spells["end"] = spells["end"].fillna(rows["timestamp"].max())
+    spells["end"] = spells.groupby("symbol")["end"].cummax()
+    in_time = rows[["timestamp", "symbol"]].sort_values("timestamp")
+    latest = pd.merge_asof(in_time, spells, on="timestamp", by="symbol").set_axis(in_time.index)
+    return (latest["timestamp"] <= latest["end"]).reindex(rows.index)
+
+
+def _spells(table: Table, rows: pd.DataFrame) -> pd.DataFrame:
     symbols = _symbols(table, rows)
     # Read as one column, so that either can settle whether days or months come first.
     both = pd.concat([table.frame["start"], table.frame["end"]]).to_frame("date")
@@ -26,18 +51,7 @@ def read_membership(source: str | Path | pd.DataFrame, rows: pd.DataFrame) -> "p
             f"{table.where(row)}: {symbols[row]} ends before it starts on "
             f"{show_date(start[row])}. Correct the dates."
         )
-    spells = pd.DataFrame({"symbol": symbols, "timestamp": start, "end": end})
-    spells = spells.fillna({"end": rows["timestamp"].max()}).sort_values("timestamp")
-    spells["end"] = spells.groupby("symbol")["end"].cummax()
-    in_time = rows[["timestamp", "symbol"]].sort_values("timestamp")
-    latest = pd.merge_asof(in_time, spells, on="timestamp", by="symbol").set_axis(in_time.index)
-    member = latest["timestamp"] <= latest["end"]
-    if not member.any():
-        first, last = map(show_date, in_time["timestamp"].iloc[[0, -1]])
-        raise DataError(
-            f"{table.source} has no member on any bar from {first} to {last}. Check its dates."
-        )
-    return member.reindex(rows.index)
+    return pd.DataFrame({"symbol": symbols, "start": start, "end": end})
 
 
 def read_sectors(source: str | Path | pd.DataFrame, rows: pd.DataFrame) -> "pd.Series[str]":

@@ -17,6 +17,8 @@ from .reshuffle import reshuffled
 _ERRORS = (3.3, 4.5, 6.7)
 """The default strengths in standard errors: Sharpe ratios of 1.5, 2 and 3 over five years."""
 _MOST_ERRORS = 100
+_AT_ONCE = 3
+"""Studies for each worker between checkpoints."""
 
 
 class Request(Frozen):
@@ -56,11 +58,10 @@ def calibrate(
     study: Study,
     request: Request,
     executor: Executor,
-    at_once: int = 1,
     step: Step = directly,
     observe: Callable[[Progress], None] = unobserved,
 ) -> Calibration:
-    """Each study's outcome is kept as it ends, so a second call goes on, or adds to the first."""
+    """Outcomes are kept as they come, so a second call goes on, or adds to the first."""
     protocol = study.protocol(0)
     settings = request.settings(protocol)
     design = _Design(study.development_bars(), protocol.contract.preset, settings, request.cycles)
@@ -76,10 +77,12 @@ def calibrate(
             study.bucket.create(names[case], outcome.canonical())
 
     left = [case for case in cases if study.bucket.read(names[case]) is None]
-    for start in range(0, len(left), at_once):
-        done = len(cases) - len(left) + start
+    while left:
+        # More than the workers that there are, so that a cluster sees a reason to grow.
+        done, at_once = len(cases) - len(left), _AT_ONCE * executor.width
         observe(Progress("Calibrating", done, len(cases), unit="studies"))
-        step(f"studies from {done}", partial(run, left[start : start + at_once]))
+        step(f"studies from {done}", partial(run, left[:at_once]))
+        left = left[at_once:]
     observe(Progress("Calibrating", len(cases), len(cases), unit="studies"))
 
     def outcomes(sharpe: float) -> list[Outcome]:
@@ -93,8 +96,7 @@ def calibrate(
         power=tuple(power(sharpe, outcomes(sharpe)) for sharpe in sharpes),
         version=__version__,
     )
-    study.history.load()  # cycles may have been committed meanwhile
-    study.history.append("calibration", {"calibration": study.objects.put_document(calibration)})
+    study.commit("calibration", {"calibration": study.objects.put_document(calibration)})
     return calibration
 
 

@@ -51,10 +51,15 @@ class LibraryBooks:
                 )
         return holdings
 
+    def targets(self, kind: str) -> Floats | None:
+        """The weights that it would trade to on each bar."""
+        wanted = getattr(self, kind)()
+        return None if wanted is None else self._limited(kind, wanted)
+
     def trade(self, kind: str, wanted: Floats) -> tuple[Track, Floats]:
         """The book's track, and the size of each of its trades."""
         desk, book = self._desk, self._book
-        wanted = desk.limited_long(wanted) if self._is_long(kind) else desk.limited(wanted)
+        wanted = self._limited(kind, wanted)
         active = held = desk.held(wanted)
         if self._is_long(kind):
             # The benchmark is as invested and as unable to trade, so the lead is no market bet.
@@ -116,6 +121,9 @@ class LibraryBooks:
         invested = self._mean_weights.any(axis=1, keepdims=True) & self._universe
         tilted = np.maximum(self._market + self._mean_weights, 0)
         return _fully_invested(np.where(invested, tilted, 0))
+
+    def _limited(self, kind: str, wanted: Floats) -> Floats:
+        return (self._desk.limited_long if self._is_long(kind) else self._desk.limited)(wanted)
 
     def _is_long(self, kind: str) -> bool:
         return kind == "long_only" or (kind == "top_k" and not self._settings.books.shorting)

@@ -3,8 +3,18 @@
 from .cards import Card, Example
 from .document import FORMAT, Document, Frozen, Prose, printable, sha256
 from .loop import Llm, Patch, Plan, Policy, Standing
-from .models import Books, Contract, Portfolio, Protocol, Provenance, Settings, Terminal, Vocabulary
-from .overrides import Overrides, configure, read_overrides, setting_fields, values_of
+from .models import (
+    Books,
+    Contract,
+    Era,
+    Portfolio,
+    Protocol,
+    Provenance,
+    Settings,
+    Terminal,
+    Vocabulary,
+)
+from .overrides import Overrides, configure, read_overrides, read_toml, setting_fields, values_of
 from .presets import PRESETS
 
 __all__ = [
@@ -14,6 +24,7 @@ __all__ = [
     "Card",
     "Contract",
     "Document",
+    "Era",
     "Example",
     "Frozen",
     "Llm",
@@ -32,6 +43,7 @@ __all__ = [
     "configure",
     "printable",
     "read_overrides",
+    "read_toml",
     "setting_fields",
     "sha256",
     "values_of",

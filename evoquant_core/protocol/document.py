@@ -6,8 +6,12 @@ from typing import Annotated
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict
 
-FORMAT = 1
-"""The version of everything that this release stores."""
+FORMAT = 2
+"""The newest format that this release reads.
+
+Whatever is stored names the oldest format that holds it, so that a study which uses nothing newer
+keeps its hashes, and stays open to the releases that it was open to.
+"""
 
 
 def sha256(content: bytes) -> str:
@@ -32,7 +36,7 @@ class Frozen(BaseModel):
 class Document(Frozen):
     """A record that is stored by itself."""
 
-    format: int = FORMAT
+    format: int = 1
 
     def canonical(self) -> bytes:
         content = self.model_dump(mode="json")

@@ -169,6 +169,12 @@ class Nulls(Frozen):
         return self
 
 
+class Compute(Frozen):
+    max_workers: int = Field(
+        64, ge=1, le=1024, description="The most Ray actors that a run takes on a cluster."
+    )
+
+
 class Settings(Frozen):
     """Everything that a preset, `--config` and `--set` can choose."""
 
@@ -186,6 +192,7 @@ class Settings(Frozen):
     nulls: Nulls = Nulls()
     loop: Loop = Loop()
     llm: Llm = Llm()
+    compute: Compute = Field(Compute(), exclude_if=lambda chosen: chosen == Compute())
 
     @property
     def level(self) -> float:
@@ -210,6 +217,14 @@ def worlds_for(level: float) -> int:
     return math.ceil(1 / level) - 1
 
 
+class Era(Frozen):
+    """A study that this one was rolled from."""
+
+    bars: int
+    """Before its holdout."""
+    cycles: int
+
+
 class Contract(Frozen):
     """The development data and how it is split. It knows nothing dated after the cut."""
 
@@ -222,6 +237,8 @@ class Contract(Frozen):
     sectors: bool
     gaps: tuple[str, ...]
     """The sources whose gaps predict returns."""
+    eras: tuple[Era, ...] = Field((), exclude_if=lambda eras: not eras)
+    """The oldest first."""
 
     def barred(self, settings: Settings) -> set[str]:
         """The names, families and operators that no terminal of the search may be built from."""
@@ -277,6 +294,10 @@ class Protocol(Settings, Document):
     contract: Contract
     vocabulary: Vocabulary
     provenance: Provenance
+
+    @property
+    def least_format(self) -> int:
+        return 2 if self.contract.eras or self.compute != Compute() else 1
 
     @property
     def ir_error(self) -> float:

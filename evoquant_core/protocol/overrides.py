@@ -37,7 +37,7 @@ def values_of(settings: Settings) -> dict[str, Any]:
 
 def read_overrides(config: Path | None, pairs: Iterable[str]) -> Overrides:
     """The file's settings, then the pairs on top of them."""
-    in_file = _flatten(_read_toml(config)) if config else ()
+    in_file = _flatten(read_toml(config)) if config else ()
     overrides = {key.lower(): value for key, value in in_file}
     for pair in pairs:
         key, equals, value = pair.partition("=")
@@ -107,7 +107,7 @@ def _nearest_key(key: str) -> str:
     return nearest(key, same_name or keys)
 
 
-def _read_toml(path: Path) -> dict[str, Any]:
+def read_toml(path: Path) -> dict[str, Any]:
     try:
         return tomllib.loads(path.read_text(encoding="utf-8-sig"))
     except OSError as error:

@@ -5,11 +5,14 @@ from typing import Any
 
 from ..agents import CallLedger, Exchange
 from ..evidence import Verdict
+from ..live import data_version
 from ..study import (
     Calibration,
     Comparison,
     CycleRecord,
     Dossier,
+    Ingestion,
+    Issue,
     Opening,
     Study,
     Submission,
@@ -24,24 +27,41 @@ def status(study: Study) -> dict[str, Any]:
     exchanges = CallLedger(study.objects).exchanges()
     return {
         "head": study.history.head,
-        "holdout_reads": len(study.commits("opening")),
+        "holdout_reads": holdout_reads(study),
         "simulated": charter.simulated,
         "notes": list(charter.notes),
         "cycles": [_cycle(study, record) for record in records],
-        "library": [_factor(verdict) for verdict in records[-1].admitted] if records else [],
+        "library": [_factor(verdict) for verdict in study.library()],
         "waiting": [
             text for offer in waiting(study, Submission).values() for text in offer.formulas
         ],
         "estimated_weakest_sharpe": weakest_detectable(study, records[-1]) if records else None,
         "model": {"calls": len(exchanges), "cost": total_cost(exchanges)},
         "calibration": calibration(measured) if (measured := study.calibration()) else None,
+        "data_version": data_version(study),
+        "ingestions": [ingestion(one) for one in study.ingestions()],
+        "signals": issue(issues[-1]) if (issues := study.issues()) else None,
+        "rolled_from": lineage.parent if (lineage := study.lineage()) else None,
+        "rolled_into": rolled.child if (rolled := study.rolled()) else None,
     }
+
+
+def holdout_reads(study: Study) -> int:
+    return len(study.commits("opening")) + len(study.commits("signals"))
+
+
+def ingestion(one: Ingestion) -> dict[str, Any]:
+    return one.model_dump(mode="json", exclude={"format", "tables"})
+
+
+def issue(one: Issue) -> dict[str, Any]:
+    return one.model_dump(mode="json", exclude={"format", "table"})
 
 
 def holdout(study: Study, opening: Opening) -> dict[str, Any]:
     return {
         "head": study.history.head,
-        "holdout_reads": len(study.commits("opening")),
+        "holdout_reads": holdout_reads(study),
         "period": study.charter().holdout.model_dump(),
         **opening.model_dump(mode="json", exclude={"format", "rejected"}),
     }

@@ -28,12 +28,16 @@ def write_table(table: pd.DataFrame, path: Path) -> None:
         if path.suffix.lower() in _PARQUET:
             table.to_parquet(draft, index=False)
         else:
-            _inert(table).to_csv(draft, index=False)
+            draft.write_bytes(as_csv(table))
         draft.replace(path)
     except OSError as error:
         raise EvoQuantError(f"Cannot write {path}: {error.strerror}. Choose another.") from None
     finally:
         draft.unlink(missing_ok=True)
+
+
+def as_csv(table: pd.DataFrame) -> bytes:
+    return _inert(table).to_csv(index=False).encode()
 
 
 def _inert(table: pd.DataFrame) -> pd.DataFrame:

@@ -11,6 +11,7 @@ from ..evidence import Verdict
 from ..portfolio import Performance
 from ..protocol import Portfolio
 from ..study import CycleRecord, Study, Submission, bar_to_pass, waiting
+from . import live
 from .evidence import calibration
 from .layout import Lines, dates, heading, ir_with_error, name_of, notes, number, pairs, table
 from .loop import outlook
@@ -46,6 +47,9 @@ def creation(study: Study) -> Lines:
             f"cycle(s); {len(protocol.admission.binding)} binding checks",
         }
     )
+    if lineage := study.lineage():
+        yield f"Rolled from {lineage.parent} with {len(study.library())} factor(s) in the library."
+        yield f"The parent's holdout is spent. This one is {live.holdout_state(study)}."
     yield from notes(charter.notes)
 
 
@@ -55,6 +59,9 @@ def summary(study: Study) -> Lines:
     if records:
         yield _cycles(records)
         yield from _library(study, records[-1])
+    elif inherited := study.library():
+        yield f"{len(inherited)} inherited factor(s), with the figures of the parent's window:"
+        yield _verdicts(inherited)
     if begun := len(study.commits("generation", len(records))):
         yield f"Cycle {len(records)} has {begun} generation(s) so far; `run` resumes it."
     elif not records:
@@ -66,9 +73,19 @@ def summary(study: Study) -> Lines:
     yield from outlook(study)
     yield from _sensitivity(study, records)
     yield from notes(note for note in charter.notes if note.startswith("Warning"))
-    reads = len(study.commits("opening"))
-    yield f"Holdout: {f'opened {reads} time(s)' if reads else 'sealed'}."
+    yield from notes(mixed_processors(records))
+    yield from live.outlook(study)
+    yield f"Holdout: {live.holdout_state(study)}."
     yield Text(f"Head {study.history.head}", style="dim")
+
+
+def mixed_processors(records: Sequence[CycleRecord]) -> list[str]:
+    return [
+        f"Warning: cycle {record.cycle} ran on several kinds of processor ({record.processor}), so "
+        "running it again may give other trials."
+        for record in records
+        if " + " in record.processor
+    ]
 
 
 def performance(figures: Performance) -> Table:

@@ -21,6 +21,11 @@ from .layout import (
     with_error,
 )
 
+SEEN_BEFORE = (
+    "Warning: holdout figures were seen before, or signals made from its bars, so this is no fresh "
+    "test."
+)
+
 
 def opening(study: Study, opened: Opening, remarks: Mapping[str, str] | None = None) -> Lines:
     """`remarks` adds a line under a formula, by id."""
@@ -36,7 +41,7 @@ def opening(study: Study, opened: Opening, remarks: Mapping[str, str] | None = N
         yield _books(opened.books)
     yield f"This opening is recorded as number {len(study.commits('opening'))}."
     if opened.exposures:
-        yield from notes(["Warning: holdout figures were seen before, so this is no fresh test."])
+        yield from notes([SEEN_BEFORE])
 
 
 def _transfer(transfer: Transfer, remark: str | None) -> tuple[str, str, Text]:

@@ -45,6 +45,11 @@ def usable(card: Card, settings: Settings, contract: Contract, vocabulary: Vocab
     known = vocabulary.formulas
     if name in known or Names(contract.units).reserves(name) or name in OPERATORS:
         raise CardError(f"the name {name} is taken")
+    for other, text in known.items():
+        if card.kind == "operator" and other in vocabulary.composites:
+            # A composite is stored as its author wrote it, with its window open.
+            stored = card.model_copy(update={"formula": text})
+            known[other] = formula_of(stored, contract.units, horizons).text
     if twin := next((other for other, text in known.items() if text == expr.text), None):
         raise CardError(f"its formula is that of {twin}")
     return expr

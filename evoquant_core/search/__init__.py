@@ -4,7 +4,7 @@ from .arena import Arena
 from .breeding import Candidate
 from .executor import Executor, InProcess
 from .fitness import Fit, fit, fit_either_way
-from .generation import evolve, extra_round, sketched
+from .generation import evolve, extra_round, rescored, sketched
 from .grammar import SCALE_FREE, Grammar, unsigned
 from .nulls import demeaned
 from .selection import archive, heirs
@@ -31,6 +31,7 @@ __all__ = [
     "fit_either_way",
     "from_table",
     "heirs",
+    "rescored",
     "sketched",
     "stream",
     "to_table",

@@ -48,7 +48,9 @@ class _Breeder:
     def __init__(self, arena: Arena, order: Order) -> None:
         self._grammar, self._rules = arena.grammar.under(order.world.policy), arena.protocol.search
         self._world, self._first = order.world, order.generation == 0
-        self._place = (arena.protocol.seed, order.world.number, order.cycle, order.generation)
+        # A rolled study goes on from its parent's streams, and does not draw its trees again.
+        cycle = order.cycle + sum(era.cycles for era in arena.protocol.contract.eras)
+        self._place = (arena.protocol.seed, order.world.number, cycle, order.generation)
         self._tried = set(order.world.tried.tolist())
         self._shares = Counter(trial.family for trial in order.world.survivors)
         self._parse = cache(arena.grammar.parse)

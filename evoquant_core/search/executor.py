@@ -1,6 +1,6 @@
 """Where work fans out. Results never depend on the executor."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from typing import Protocol, TypeVar
 
 Context = TypeVar("Context")
@@ -9,6 +9,16 @@ Result = TypeVar("Result")
 
 
 class Executor(Protocol):
+    @property
+    def width(self) -> int:
+        """How many items it can work on at once, just now."""
+        ...
+
+    @property
+    def processors(self) -> Collection[str]:
+        """The kinds that it has worked on, besides this process's."""
+        ...
+
     def map(
         self, work: Callable[[Context, Item], Result], context: Context, items: Sequence[Item]
     ) -> list[Result]:
@@ -21,6 +31,9 @@ class Executor(Protocol):
 
 
 class InProcess:
+    width = 1
+    processors = ()
+
     def map(
         self, work: Callable[[Context, Item], Result], context: Context, items: Sequence[Item]
     ) -> list[Result]:

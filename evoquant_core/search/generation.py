@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from dataclasses import asdict, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -11,14 +11,18 @@ from ..expr import call, identify
 from .arena import Arena
 from .breeding import Candidate, Order, breed, breed_from_best
 from .executor import Executor
-from .fitness import fit_either_way
+from .fitness import fit, fit_either_way
 from .selection import select
 from .sketch import Sketches, no_sketches
 from .trials import Trial
 from .world import REAL, World
 
-_BATCH = 50
+_BATCH = range(5, 50)
 """Candidates in a unit of work: enough to hide a call's cost, few enough to end level."""
+_TURNS = 3
+"""Units for each worker, where the smallest batch allows."""
+CARRIED = -1
+"""The generation of the trials that a rolled study begins with."""
 
 
 class _Batch(NamedTuple):
@@ -65,6 +69,13 @@ def extra_round(
     return [trial for trials, _ in scored.values() for trial in trials]
 
 
+def rescored(
+    arena: Arena, carried: Mapping[int, Sequence[Trial]], executor: Executor
+) -> list[Trial]:
+    """Trials from an earlier window on this one, under the signs that they were given there."""
+    return [trial for own in executor.map(_rescore, arena, list(carried.items())) for trial in own]
+
+
 def sketched(arena: Arena, worlds: Sequence[World], executor: Executor) -> list[World]:
     """Worlds read back from the ledger, with their survivors' sketches worked out again."""
     texts = [[trial.expression for trial in world.survivors] for world in worlds]
@@ -84,10 +95,12 @@ def _score(
     generation: int,
     executor: Executor,
 ) -> dict[int, tuple[list[Trial], Sketches]]:
+    share = sum(map(len, entries.values())) // (_TURNS * executor.width)
+    size = min(max(share, _BATCH.start), _BATCH.stop)
     batches = [
-        _Batch(cycle, world, generation, slot, candidates[slot : slot + _BATCH])
+        _Batch(cycle, world, generation, slot, candidates[slot : slot + size])
         for world, candidates in entries.items()
-        for slot in range(0, len(candidates), _BATCH)
+        for slot in range(0, len(candidates), size)
     ]
     results = defaultdict(list)
     for batch, result in zip(batches, executor.map(_evaluate, arena, batches), strict=True):
@@ -129,6 +142,17 @@ def _evaluate(arena: Arena, batch: _Batch) -> tuple[list[Trial], Sketches]:
             )
         )
     return trials, np.stack(sketches)
+
+
+def _rescore(arena: Arena, carried: tuple[int, Sequence[Trial]]) -> list[Trial]:
+    labels, ranked = arena.labels(carried[0]), arena.protocol.fitness.metric == "rank_ic"
+    trials = []
+    for slot, old in enumerate(carried[1]):
+        with arena.evaluator.borrow(arena.parse(old.expression)) as values:
+            result = fit(arena, arena.book.track(values, labels, rank_ic=ranked), old.nodes)
+        placed = old._replace(cycle=0, generation=CARRIED, slot=slot, origin="carried")
+        trials.append(placed._replace(parents="", clone_of="", **asdict(result)))
+    return trials
 
 
 def _sketch(arena: Arena, texts: Sequence[str]) -> Sketches:

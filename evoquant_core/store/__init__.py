@@ -1,8 +1,8 @@
 """Create-once objects and hash-chained commits, in a folder or on S3."""
 
-from .audit import audit
+from .audit import Audit, audit, faults_among
 from .bucket import Bucket
 from .history import Commit, History
 from .objects import ObjectStore
 
-__all__ = ["Bucket", "Commit", "History", "ObjectStore", "audit"]
+__all__ = ["Audit", "Bucket", "Commit", "History", "ObjectStore", "audit", "faults_among"]

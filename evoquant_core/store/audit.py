@@ -1,5 +1,6 @@
 """Checks every hash and link, and carries on past the first fault."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 from ..errors import IntegrityError
@@ -30,9 +31,15 @@ def audit(bucket: Bucket) -> Audit:
             history.check_link(commit, hashes.get(number - 1, commit.previous if number else None))
         except IntegrityError as error:
             problems.append(str(error))
-    for digest, role in listed.items():
+    return Audit(tuple(hashes.values()), len(listed), (*problems, *faults_among(store, listed)))
+
+
+def faults_among(store: ObjectStore, roles: Mapping[str, str]) -> list[str]:
+    """`roles` says what each object is, by hash."""
+    problems = []
+    for digest, role in roles.items():
         try:
             store.get(digest)
         except IntegrityError as error:
             problems.append(f"{error} It is {role}.")
-    return Audit(tuple(hashes.values()), len(listed), tuple(problems))
+    return problems

@@ -63,8 +63,12 @@ class History:
         if commit.previous != previous:
             raise self._damaged(commit.number, "does not follow from the commit before it")
 
-    def append(self, kind: str, objects: Mapping[str, str], cycle: int | None = None) -> None:
+    def offer(
+        self, kind: str, objects: Mapping[str, str], cycle: int | None = None, format: int = 1
+    ) -> bool:
+        """False if another process took the next number first."""
         commit = Commit(
+            format=format,
             number=len(self.commits),
             previous=self.head,
             kind=kind,
@@ -72,15 +76,23 @@ class History:
             objects=dict(objects),
         )
         digest = commit.digest()
-        if not self._bucket.create(
-            _name(commit.number), f"{digest}\n".encode() + commit.canonical()
-        ):
-            raise StudyError(
-                f"Another process wrote to {self._bucket.location} first, so this one stopped. "
-                "Nothing is lost: when the other has finished, run the command again."
-            )
-        self.commits.append(commit)
-        self.hashes.append(digest)
+        won = self._bucket.create(_name(commit.number), f"{digest}\n".encode() + commit.canonical())
+        if won:
+            self.commits.append(commit)
+            self.hashes.append(digest)
+        return won
+
+    def append(
+        self, kind: str, objects: Mapping[str, str], cycle: int | None = None, format: int = 1
+    ) -> None:
+        if not self.offer(kind, objects, cycle, format):
+            raise self.overtaken()
+
+    def overtaken(self) -> StudyError:
+        return StudyError(
+            f"Another process wrote to {self._bucket.location} first, so this one stopped. "
+            "Nothing is lost: when the other has finished, run the command again."
+        )
 
     def _damaged(self, number: int, problem: str) -> IntegrityError:
         path = f"{self._bucket.location}/{_name(number)}"

@@ -42,6 +42,10 @@ class ObjectStore:
             )
         return content
 
+    def fetch(self, digest: str, source: "ObjectStore") -> None:
+        """Copies an object from another store."""
+        self.put(source.get(digest))
+
     def put_document(self, document: Document) -> str:
         return self.put(document.canonical())
 
@@ -56,7 +60,7 @@ class ObjectStore:
 
         table = pa.Table.from_pandas(frame, preserve_index=False)
         content = io.BytesIO()
-        versioned = table.replace_schema_metadata({_FORMAT_KEY: str(FORMAT)})
+        versioned = table.replace_schema_metadata({_FORMAT_KEY: "1"})
         pq.write_table(versioned, content, compression="zstd")
         return self.put(content.getvalue())
 

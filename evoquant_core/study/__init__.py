@@ -3,12 +3,14 @@
 from .advice import Advisers, advisers_of, llm_settings
 from .cohorts import Runner, arena_of, bar_to_pass
 from .comparison import Comparison, compare
+from .copying import copy_history
 from .creation import Plan, create_study, settings_for
 from .cycle import run_cycle
 from .drafting import draft_protocol, found
 from .holdout import open_holdout
-from .inbox import submit, waiting
+from .inbox import forward, submit, waiting
 from .learning import learn
+from .live_records import Decay, Ingestion, Issue, Lineage, Roll
 from .lookup import Dossier, look_up
 from .records import (
     Calibration,
@@ -19,11 +21,12 @@ from .records import (
     Opening,
     Power,
     Review,
+    Span,
     Submission,
     Transfer,
 )
 from .state import Study
-from .steps import Progress, Step, directly, unobserved
+from .steps import OutOfTimeError, Progress, Step, directly, unobserved, until
 from .verification import Verification, verify
 
 __all__ = [
@@ -32,15 +35,22 @@ __all__ = [
     "Charter",
     "Comparison",
     "CycleRecord",
+    "Decay",
     "Dossier",
     "Factor",
+    "Ingestion",
+    "Issue",
     "Lesson",
+    "Lineage",
     "Opening",
+    "OutOfTimeError",
     "Plan",
     "Power",
     "Progress",
     "Review",
+    "Roll",
     "Runner",
+    "Span",
     "Step",
     "Study",
     "Submission",
@@ -50,9 +60,11 @@ __all__ = [
     "arena_of",
     "bar_to_pass",
     "compare",
+    "copy_history",
     "create_study",
     "directly",
     "draft_protocol",
+    "forward",
     "found",
     "learn",
     "llm_settings",
@@ -62,6 +74,7 @@ __all__ = [
     "settings_for",
     "submit",
     "unobserved",
+    "until",
     "verify",
     "waiting",
 ]

@@ -61,4 +61,4 @@ def seed_cycle(study: Study, arena: Arena, proposer: Proposer) -> None:
         found = Hypotheses(proposer=proposer.name, ideas=briefing.vet(proposer.propose(briefing)))
     except UnansweredError as error:
         found = Hypotheses(proposer=proposer.name, fallback=str(error))
-    study.history.append("hypotheses", {"hypotheses": study.objects.put_document(found)}, cycle)
+    study.commit("hypotheses", {"hypotheses": study.objects.put_document(found)}, cycle)

@@ -23,10 +23,12 @@ from ..search import (
     World,
     evolve,
     extra_round,
+    rescored,
     sketched,
     to_table,
 )
-from .records import Policies
+from .inheritance import estates
+from .records import Bequest, Policies
 from .resume import harvests, restore_worlds
 from .state import Study, kind_of
 from .steps import Progress, Step
@@ -62,6 +64,7 @@ class Runner:
     def search(self, cohort: int, real_best: float = -math.inf) -> list[World]:
         """Runs whichever of the cycle's generations this cohort has not yet committed."""
         numbers = members(self.arena.protocol, cohort)
+        self.inherit(cohort)
         worlds = restore_worlds(self.study, self.cycle, cohort, self._policies(cohort))
         done = len(self.study.commits(kind_of("generation", cohort), self.cycle))
         generations = self.arena.protocol.search.generations
@@ -72,7 +75,9 @@ class Runner:
         def report(done: int) -> None:
             bests = {world.number: world.champion.ir for world in worlds if world.champion}
             null = max((ir for number, ir in bests.items() if number > REAL), default=-math.inf)
-            stage = f"Cycle {self.cycle}{which}"
+            stage = (
+                f"{'Parent cycle' if self.study.commits('roll') else 'Cycle'} {self.cycle}{which}"
+            )
             self.observe(Progress(stage, done, generations, bests.get(REAL, real_best), null))
 
         for generation in range(done, generations):
@@ -82,6 +87,36 @@ class Runner:
         report(generations)
         return worlds
 
+    def inherit(self, cohort: int) -> None:
+        """Brings a cohort's worlds into a rolled study. Those that the parent never needed first
+        run all its cycles, on its window: a null world with a shorter past would be a weaker one.
+        """
+        parent, kind = self.study.parent, kind_of("inheritance", cohort)
+        if parent is None or self.study.commits(kind):
+            return
+        # A study's last barrier writes no policies.
+        cycle = min(parent.completed, parent.protocol(0).task.max_cycles - 1)
+        elder = replace(self, study=parent, arena=arena_of(parent, cycle), cycle=cycle)
+        for earlier in range(parent.completed):
+            elder._catch_up(cohort, earlier, -math.inf)
+        policies = {
+            number: policy.model_copy(update={"inherits": True})
+            for number, policy in elder._policies(cohort).items()
+        }
+
+        def carry() -> None:
+            own = estates(parent, cohort, policies)
+            trials = rescored(self.arena, {n: own[n].trials for n in own}, self.executor)
+            bred = {(trial.world, trial.id) for estate in own.values() for trial in estate.heirs}
+            heirs = [trial for trial in trials if (trial.world, trial.id) in bred and trial.valid]
+            bequest = Bequest(worlds=policies, head=parent.history.hashes[-1])
+            objects = self.study.objects
+            stored = {"policies": objects.put_document(bequest)}
+            stored |= {"trials": objects.put_table(to_table(trials))}
+            self.study.commit(kind, stored | {"heirs": objects.put_table(to_table(heirs))}, 0)
+
+        self.step(f"inheritance of cohort {cohort}", carry)
+
     def extra(
         self, cohort: int, worlds: Sequence[World], candidates: Sequence[Candidate], matched: int
     ) -> None:
@@ -89,7 +124,7 @@ class Runner:
         if matched and not self.study.commits(kind, self.cycle):
             trials = extra_round(self.arena, worlds, self.cycle, candidates, matched, self.executor)
             stored = {"trials": self.study.objects.put_table(to_table(trials))}
-            self.study.history.append(kind, stored, self.cycle)
+            self.study.commit(kind, stored, self.cycle)
 
     def null_winners(self, score: float, matched: int) -> pd.DataFrame:
         """Adds cohorts while `score` can still pass, and gives each null world's best trial.
@@ -108,7 +143,8 @@ class Runner:
 
     def winners(self, cohort: int, with_extra: bool = True) -> pd.DataFrame:
         """`ir` and `gross_ir` by null world, over all cycles so far: no cycle lowers the bar."""
-        commits = self.study.commits(kind_of("generation", cohort))
+        commits = self.study.commits(kind_of("inheritance", cohort))
+        commits += self.study.commits(kind_of("generation", cohort))
         extras = self.study.commits(kind_of("extra", cohort))
         commits += [commit for commit in extras if with_extra or commit.cycle != self.cycle]
         tables = (self.study.objects.get_table(commit.objects["trials"]) for commit in commits)
@@ -133,8 +169,9 @@ class Runner:
 
         def stored(cycle: int) -> dict[int, Policy]:
             found = dict.fromkeys(numbers, Policy())
-            for commit in study.commits(kind, cycle):
-                found |= study.objects.get_document(commit.objects["policies"], Policies).worlds
+            for own, form in ((kind_of("inheritance", cohort), Bequest), (kind, Policies)):
+                for commit in study.commits(own, cycle):
+                    found |= study.objects.get_document(commit.objects["policies"], form).worlds
             return found
 
         def derive() -> None:
@@ -145,7 +182,7 @@ class Runner:
             own = Policies(
                 worlds={n: steward.policy(crops[n], before[n], gains[n]) for n in others}
             )
-            study.history.append(kind, {"policies": study.objects.put_document(own)}, self.cycle)
+            study.commit(kind, {"policies": study.objects.put_document(own)}, self.cycle)
 
         if self.cycle and not study.commits(kind, self.cycle):
             self.step(f"policies of cohort {cohort}", derive)
@@ -156,7 +193,7 @@ class Runner:
         survivors = [trial for world in evolved for trial in world.survivors]
         tables = {"trials": to_table(trials), "survivors": to_table(survivors)}
         stored = {role: self.study.objects.put_table(table) for role, table in tables.items()}
-        self.study.history.append(kind_of("generation", cohort), stored, self.cycle)
+        self.study.commit(kind_of("generation", cohort), stored, self.cycle)
         return evolved
 
 

@@ -77,9 +77,9 @@ def create_study(location: str | Path, plan: Plan) -> Study:
         version=__version__,
         simulated=plan.simulated,
         assets=int(panel.universe.any(axis=0).sum()),
-        train=_span(panel.timestamps[: max(start, 1)]),
-        development=_span(panel.timestamps[start:]),
-        holdout=_span(holdout.calendar),
+        train=Span.of(panel.timestamps[: max(start, 1)]),
+        development=Span.of(panel.timestamps[start:]),
+        holdout=Span.of(holdout.calendar),
         vault=vault.bucket.url if plan.vault else None,
         sealed=vault.put_table(holdout.rows),
         gaps=draft.gaps,
@@ -102,10 +102,6 @@ def _cut(bars: Bars, start: pd.Timestamp | None, share: float) -> tuple[Bars, Ba
     if "close" not in before.units:
         raise DataError("Too few bars: there is no close before the holdout. Bring more history.")
     return before, holdout
-
-
-def _span(calendar: pd.DatetimeIndex) -> Span:
-    return Span(first=show_date(calendar[0]), last=show_date(calendar[-1]), bars=len(calendar))
 
 
 def _gap_note(gap: Gap) -> str:

@@ -33,23 +33,26 @@ def run_cycle(
 
     By default, the advisers are the model that the study names, if it names one.
     """
-    cycle, earlier = study.completed, study.records()
+    study.require_current()
+    cycle = study.completed
     advisers = advisers or advisers_of(study, study.protocol(0).llm)
     take_in(study)
     arena = step("terminals", lambda: arena_of(study, cycle))
+    runner = Runner(study, arena, cycle, executor, step, observe)
+    runner.inherit(cohort=0)
     if proposer := advisers.proposer:
         observe(Progress(f"Cycle {cycle}, hypotheses", 0, 1, unit="questions"))
         step("hypotheses", lambda: seed_cycle(study, arena, proposer))
         observe(Progress(f"Cycle {cycle}, hypotheses", 1, 1, unit="questions"))
-    runner = Runner(study, arena, cycle, executor, step, observe)
     worlds = runner.search(cohort=0)
     slate = step("simplify", lambda: draw_up(runner, worlds))
     step("extra trials", lambda: runner.extra(0, worlds, slate.untried, slate.matched))
 
     trials = real_trials(runner)
-    incumbents = [verdict.development.ir or 0 for last in earlier[-1:] for verdict in last.admitted]
+    # A library that a roll brought has its scores on this window among the trials.
+    incumbents = [verdict.development.ir or 0 for verdict in study.library() if cycle]
     winners = runner.null_winners(max([_best_ir(trials), *incumbents]), slate.matched)
-    count = len(trials) + slate.declared + sum(past.trials + past.declared for past in earlier)
+    count = len(trials) + slate.declared + study.trials_so_far()
     odds = step("odds", lambda: odds_of(runner, worlds, trials, winners, count))
 
     observe(Progress(f"Cycle {cycle}, checks", 0, len(slate.entries), unit="finalists"))
@@ -58,8 +61,7 @@ def run_cycle(
     books = step("portfolio", lambda: _books(arena, verdicts))
     record = step("freeze", lambda: _record(runner, trials, slate, odds, verdicts, books))
     review, child = step("review", lambda: look_back(runner, verdicts, advisers.reviewer))
-    step("barrier", lambda: _barrier(study, record, review, child))
-    return record
+    return step("barrier", lambda: _barrier(study, record, review, child))
 
 
 def _best_ir(trials: Sequence[Trial]) -> float:
@@ -108,20 +110,24 @@ def _record(
         combiners=study.objects.put_document(books[0]) if books else None,
         books=books[1] if books else {},
         exposures=study.exposures(),
-        processor=processor_kind(),
+        processor=" + ".join(sorted({processor_kind(), *runner.executor.processors})),
         version=__version__,
     )
 
 
-def _barrier(study: Study, record: CycleRecord, review: Review, child: Protocol) -> None:
+def _barrier(study: Study, record: CycleRecord, review: Review, child: Protocol) -> CycleRecord:
     """One commit holds the cycle, which never changes afterwards, and all that follows from it."""
-    documents = {"record": record, "review": review, "next protocol": child}
+    documents = {"review": review, "next protocol": child}
     stored = {role: study.objects.put_document(document) for role, document in documents.items()}
     stored |= {f"factor {name}": digest for name, digest in record.library.items()}
     stored |= {"combiners": record.combiners} if record.combiners else {}
     chained = {role for commit in study.commits("cycle") for role in commit.objects}
     stored |= {n: h for n, h in CallLedger(study.objects).digests().items() if n not in chained}
-    study.history.append("cycle", stored, record.cycle)
+    while not study.offer(
+        "cycle", stored | {"record": study.objects.put_document(record)}, record.cycle
+    ):
+        record = record.model_copy(update={"exposures": study.exposures()})
+    return record
 
 
 def _freeze(runner: Runner, verdict: Verdict) -> str:

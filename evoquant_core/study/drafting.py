@@ -60,8 +60,9 @@ def found(study: Study, protocol: Protocol, bars: Bars, objects: Mapping[str, st
     """Makes the first commit."""
     snapshot = study.objects.put_table(bars.rows)
     contract = protocol.contract.model_copy(update={"snapshot": snapshot})
-    first = study.objects.put_document(protocol.model_copy(update={"contract": contract}))
-    study.history.append("init", {**objects, "protocol": first, "snapshot": snapshot})
+    first = protocol.model_copy(update={"contract": contract, "format": protocol.least_format})
+    stored = {**objects, "protocol": study.objects.put_document(first), "snapshot": snapshot}
+    study.history.append("init", stored, format=first.format)
 
 
 def _departures(settings: Settings) -> tuple[str, ...]:

@@ -1,4 +1,4 @@
-"""The only code that reads the vault's bars."""
+"""Opens the vault for the frozen library."""
 
 import math
 from collections.abc import Sequence
@@ -33,6 +33,7 @@ def open_holdout(study: Study, rejected: Sequence[str] = ()) -> Opening:
     values = {f.expression: evaluator.values(parse(f.formula, names)) for f in factors}
     others = {text: evaluator.values(parse(text, names)) for text in rejected}
     seen = {t.id for earlier in study.openings() for t in earlier.factors + earlier.rejected}
+    seen |= set(lineage.seen if (lineage := study.lineage()) else ())
     taken = len(seen | set(map(identify, values | others)))
 
     def transfer(expression: str) -> Transfer:
@@ -63,7 +64,7 @@ def open_holdout(study: Study, rejected: Sequence[str] = ()) -> Opening:
         audit=audit_transfer(transfers),
         books=books,
     )
-    study.history.append("opening", {"opening": study.objects.put_document(opening)}, cycle)
+    study.commit("opening", {"opening": study.objects.put_document(opening)}, cycle)
     return opening
 
 

@@ -48,6 +48,14 @@ def post(study: Study, mail: Submission | Lesson) -> None:
     study.bucket.create(f"inbox/{_TRAYS[type(mail)]}/{study.objects.put_document(mail)}", b"")
 
 
+def forward(study: Study, child: Study) -> None:
+    """What still waits goes on to the first cycle of the study that is rolled from this one."""
+    for submission in waiting(study, Submission).values():
+        post(child, submission.model_copy(update={"cycle": 0}))
+    for lesson in waiting(study, Lesson).values():
+        post(child, lesson.model_copy(update={"cycle": 0}))
+
+
 def waiting(study: Study, kind: type[_Mail]) -> dict[str, _Mail]:
     """By hash."""
     taken = {digest for commit in study.commits("intake") for digest in commit.objects.values()}
@@ -60,7 +68,7 @@ def take_in(study: Study) -> None:
     if study.begun:
         return
     if roles := _roles(study, Submission) | _roles(study, Lesson):
-        study.history.append("intake", roles, study.completed)
+        study.commit("intake", roles, study.completed)
 
 
 def _roles(study: Study, kind: type[_Mail]) -> dict[str, str]:

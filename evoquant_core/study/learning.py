@@ -18,6 +18,7 @@ MOST_CARDS = 500
 def learn(study: Study, paths: Sequence[Path], llm: Llm) -> tuple[Lesson, Reading]:
     """A fault in a researcher's card queues nothing. A model's faulty card is dropped alone."""
     cycle, protocol = study.completed + study.begun, study.protocol(study.completed)
+    study.require_current()
     _require_a_trial_ahead(protocol, cycle)
     for path in paths:
         if path.suffix.lower() not in (".toml", *SUFFIXES):

@@ -1,6 +1,11 @@
 """The documents that a study stores, besides its protocols."""
 
+from typing import Self
+
+import pandas as pd
+
 from ..agents import Hypothesis
+from ..data import show_date
 from ..evidence import Gap, Status, Verdict
 from ..portfolio import Holding, Performance
 from ..protocol import Card, Document, Frozen, Patch, Policy, Portfolio
@@ -12,6 +17,10 @@ class Span(Frozen):
     first: str
     last: str
     bars: int
+
+    @classmethod
+    def of(cls, calendar: pd.DatetimeIndex) -> Self:
+        return cls(first=show_date(calendar[0]), last=show_date(calendar[-1]), bars=len(calendar))
 
 
 class Charter(Document):
@@ -79,6 +88,14 @@ class Policies(Document):
     worlds: dict[int, Policy]
 
 
+class Bequest(Policies):
+    """The policies with which a cohort enters a rolled study."""
+
+    format: int = 2
+    head: str
+    """Of the copy of the parent, once these worlds had run all its cycles."""
+
+
 class Review(Document):
     figures: Figures
     validations: tuple[Validation, ...]
@@ -118,7 +135,7 @@ class CycleRecord(Document):
     books: dict[str, Holding]
     """On the development period, which selection and fitting flatter."""
     exposures: int
-    """How many openings had shown holdout figures before this cycle ended."""
+    """How often the holdout had been seen before this cycle ended."""
     processor: str
     version: str
 
@@ -156,7 +173,7 @@ class Audit(Frozen):
 class Opening(Document):
     cycle: int
     exposures: int
-    """How many earlier openings had shown holdout figures."""
+    """How often the holdout had been seen before."""
     taken: int
     """The distinct formulas taken to this holdout, over all openings."""
     factors: tuple[Transfer, ...]

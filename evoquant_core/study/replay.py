@@ -8,9 +8,9 @@ import pandas as pd
 
 from ..engine import processor_kind
 from ..search import InProcess, fit
-from ..store import Commit
 from .advice import recorded_advisers
 from .cohorts import arena_of
+from .copying import copy_commit, copy_history
 from .cycle import run_cycle
 from .records import CycleRecord
 from .state import Study
@@ -37,10 +37,12 @@ def replay_cycles(study: Study, observe: Callable[[Progress], None]) -> tuple[li
 def _search_again(study: Study, observe: Callable[[Progress], None]) -> list[str]:
     with TemporaryDirectory(prefix="evoquant-replay-") as folder:
         twin = Study(folder)
-        _copy(study.history.commits[0], study, twin)
+        if study.parent and (lineage := study.lineage()):
+            copy_history(study.parent, twin.elder(), until=lineage.head)
+        copy_commit(study.history.commits[0], study, twin)
         for stored in study.records():
             for intake in study.commits("intake", stored.cycle):
-                _copy(intake, study, twin)
+                copy_commit(intake, study, twin)
             advisers = recorded_advisers(study, stored.cycle)
             again = run_cycle(twin, InProcess(), observe=observe, advisers=advisers)
             ledgers = _work_of(study, stored.cycle), _work_of(twin, stored.cycle)
@@ -48,12 +50,6 @@ def _search_again(study: Study, observe: Callable[[Progress], None]) -> list[str
             if difference := difference or _compare_reviews(study, twin, stored.cycle):
                 return [f"Cycle {stored.cycle} does not replay: {difference}."]
     return []
-
-
-def _copy(commit: Commit, study: Study, twin: Study) -> None:
-    for digest in commit.objects.values():
-        twin.objects.put(study.objects.get(digest))
-    twin.history.append(commit.kind, commit.objects, commit.cycle)
 
 
 def _work_of(study: Study, cycle: int) -> pd.DataFrame:

@@ -17,6 +17,13 @@ def opening_worlds(
 ) -> list[World]:
     """As they stand before a cycle's first generation."""
     worlds = [World(number, policy) for number, policy in policies.items()]
+    for commit in study.commits(kind_of("inheritance", cohort)):
+        carried = _by_world(study.objects.get_table(commit.objects["heirs"]))
+        worlds = [
+            replace(world, inherited=tuple(own)).having_tried(trial.id for trial in own)
+            for world in worlds
+            for own in [carried[world.number]]
+        ]
     for earlier in range(cycle - 1):
         for segment in _segments(study, earlier, cohort):
             ids = segment.groupby("world")["id"]

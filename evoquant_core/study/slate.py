@@ -43,7 +43,7 @@ def draw_up(runner: Runner, worlds: Sequence[World]) -> Slate:
     forms of any of them that leads the null worlds.
     """
     study, arena, cycle, protocol = runner.study, runner.arena, runner.cycle, runner.arena.protocol
-    bred = [t for t in real_trials(runner) if t.generation < protocol.search.generations]
+    bred = [t for t in real_trials(runner) if 0 <= t.generation < protocol.search.generations]
     real = next(world for world in worlds if world.number == REAL)
     elites = archive(real.survivors, protocol.search)[: protocol.admission.finalists]
     offers = list(received(study, cycle, Submission))
@@ -51,7 +51,7 @@ def draw_up(runner: Runner, worlds: Sequence[World]) -> Slate:
     externals = dict(zip(runner.executor.map(signed, arena, offered), offered, strict=True))
 
     entries: dict[str, Entry] = {}
-    for verdict in study.record(cycle - 1).admitted if cycle else []:
+    for verdict in study.library():
         entries[verdict.expression] = Entry(verdict.expression, verdict.external, incumbent=True)
     for text in (trial.expression for trial in elites + frontier(bred)):
         entries.setdefault(text, Entry(text, _has_unknown_past(protocol, text)))

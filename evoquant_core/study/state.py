@@ -1,17 +1,31 @@
 """A study as its commits describe it. There is no other state."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from functools import cached_property
 from pathlib import Path
-from typing import Self
+from typing import Self, TypeVar
 
 import pandas as pd
 
 from ..data import Bars
 from ..errors import StudyError
-from ..protocol import Protocol
+from ..evidence import Verdict
+from ..protocol import Document, Protocol
 from ..search import REAL
 from ..store import Bucket, Commit, History, ObjectStore
+from .live_records import Ingestion, Issue, Lineage, Roll
 from .records import Calibration, Charter, CycleRecord, Hypotheses, Opening, Review
+
+_Document = TypeVar("_Document", bound=Document)
+
+_ASIDE = {
+    "calibration": (),
+    "ingest": ("ingest", "roll"),
+    "opening": ("opening", "signals", "roll"),
+    "signals": ("roll",),
+}
+"""Commits that leave a running cycle undisturbed, each with those that would make it untrue."""
+_OF_FORMAT_2 = ("ingest", "signals", "roll")
 
 
 def kind_of(work: str, cohort: int) -> str:
@@ -46,6 +60,32 @@ class Study:
         if not self.exists:
             raise StudyError(f"There is no study at {self.location}. Create one with `init`.")
 
+    def require_current(self) -> None:
+        if rolled := self.rolled():
+            raise StudyError(
+                f"{self.location} was rolled into {rolled.child}. Continue there or, if it is not "
+                "there yet, run `roll` again."
+            )
+
+    def commit(self, kind: str, objects: Mapping[str, str], cycle: int | None = None) -> None:
+        while not self.offer(kind, objects, cycle):
+            pass
+
+    def offer(self, kind: str, objects: Mapping[str, str], cycle: int | None = None) -> bool:
+        """False if other commits came first and did no harm. Raises if they did."""
+        if self.history.offer(kind, objects, cycle, format=2 if kind in _OF_FORMAT_2 else 1):
+            return True
+        known = len(self.history.commits)
+        self.history.load()
+        others = {commit.kind for commit in self.history.commits[known:]}
+        if kind in _ASIDE:
+            harmless = others.isdisjoint(_ASIDE[kind])
+        else:
+            harmless = kind != "roll" and others <= set(_ASIDE)
+        if not (others and harmless):
+            raise self.history.overtaken()
+        return False
+
     def commits(self, kind: str, cycle: int | None = None) -> list[Commit]:
         return [c for c in self.history.commits if c.kind == kind and cycle in (None, c.cycle)]
 
@@ -56,17 +96,19 @@ class Study:
     @property
     def begun(self) -> bool:
         """Whether the next cycle has committed anything."""
-        kinds = ("intake", "hypotheses", "policies", "generation")
+        kinds = ("intake", "inheritance", "hypotheses", "policies", "generation")
         return any(self.commits(kind, self.completed) for kind in kinds)
 
     def cycles_to_run(self, target: int | None) -> range:
         """The cycles that bring the study to `target` completed ones; by default one more."""
         target = self.completed + 1 if target is None else target
+        if target > self.completed:
+            self.require_current()
         if target > (most := self.protocol(0).task.max_cycles):
             raise StudyError(
                 f"This study declared at most {most} cycle(s) and has run {self.completed}. Every "
-                "cycle is another look at the same data; for more, start a study with a higher "
-                "task.max_cycles."
+                "cycle is another look at the same data; for more, `roll` it once new bars have "
+                "come, or start a study with a higher task.max_cycles."
             )
         return range(self.completed, target)
 
@@ -101,24 +143,70 @@ class Study:
     def records(self) -> list[CycleRecord]:
         return [self.record(cycle) for cycle in range(self.completed)]
 
+    def latest(self) -> tuple["Study", CycleRecord]:
+        """The record of the current library, and who holds it: the parent, until a first cycle."""
+        if self.completed:
+            return self, self.record(self.completed - 1)
+        if self.parent:
+            return self.parent.latest()
+        raise StudyError(f"{self.location} has no library yet. Complete a cycle with `run` first.")
+
+    def library(self) -> list[Verdict]:
+        return self.latest()[1].admitted if self.completed or self.parent else []
+
+    def trials_so_far(self) -> int:
+        """The real world's, with those declared and those of the studies before it."""
+        own = sum(record.trials + record.declared for record in self.records())
+        return own + (lineage.trials if (lineage := self.lineage()) else 0)
+
     def openings(self) -> list[Opening]:
-        opened = self.commits("opening")
-        return [self.objects.get_document(c.objects["opening"], Opening) for c in opened]
+        return self._documents(self.commits("opening"), "opening", Opening)
+
+    def ingestions(self) -> list[Ingestion]:
+        return self._documents(self.commits("ingest"), "ingestion", Ingestion)
+
+    def issues(self) -> list[Issue]:
+        return self._documents(self.commits("signals"), "issue", Issue)
 
     def calibration(self) -> Calibration | None:
-        """The latest."""
-        for commit in self.commits("calibration")[-1:]:
-            return self.objects.get_document(commit.objects["calibration"], Calibration)
-        return None
+        return self._newest("calibration", "calibration", Calibration)
+
+    def rolled(self) -> Roll | None:
+        return self._newest("roll", "roll", Roll)
+
+    def lineage(self) -> Lineage | None:
+        return self._newest("init", "lineage", Lineage)
+
+    def elder(self) -> "Study":
+        """The place of the copy of the parent."""
+        return Study(f"{self.location}/parent")
+
+    @cached_property
+    def parent(self) -> "Study | None":
+        return Study.open(self.elder().location) if self.lineage() else None
 
     def exposures(self) -> int:
-        return sum(opening.exposed for opening in self.openings())
+        """How often the holdout has been seen. A roll shows all of it."""
+        shown = sum(one.exposed for one in self.openings())
+        shown += sum(one.exposed for one in self.issues())
+        inherited = lineage.exposures if (lineage := self.lineage()) else 0
+        return shown + inherited + bool(self.commits("roll"))
+
+    def _documents(
+        self, commits: list[Commit], role: str, kind: type[_Document]
+    ) -> list[_Document]:
+        digests = (commit.objects[role] for commit in commits if role in commit.objects)
+        return [self.objects.get_document(digest, kind) for digest in digests]
+
+    def _newest(self, commits: str, role: str, kind: type[_Document]) -> _Document | None:
+        return next(iter(self._documents(self.commits(commits)[-1:], role, kind)), None)
 
     def segments(
         self, cycle: int | None = None, cohort: int | None = None
     ) -> Iterator[pd.DataFrame]:
         """The ledger, a commit at a time."""
-        kinds = None if cohort is None else [kind_of(k, cohort) for k in ("generation", "extra")]
+        work = ("inheritance", "generation", "extra")
+        kinds = None if cohort is None else [kind_of(kind, cohort) for kind in work]
         for commit in self.history.commits:
             wanted = cycle in (None, commit.cycle) and (kinds is None or commit.kind in kinds)
             if wanted and "trials" in commit.objects:

@@ -1,6 +1,7 @@
 """How a study's work is wrapped by an orchestrator, and watched by a person."""
 
 import math
+import time
 import typing
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -31,3 +32,22 @@ def directly(name: str, work: Callable[[], Result]) -> Result:
 
 def unobserved(progress: Progress) -> None:
     pass
+
+
+class OutOfTimeError(Exception):
+    """A run has stopped at a checkpoint, from which the next one resumes."""
+
+
+def until(deadline: float, step: Step) -> Step:
+    """Stops after the first generation that is committed past a `time.monotonic` deadline.
+
+    So however short the budget, each run gets somewhere, and none throws work away.
+    """
+
+    def timed(name: str, work: Callable[[], Result]) -> Result:
+        result = step(name, work)
+        if name.startswith("generation") and time.monotonic() >= deadline:
+            raise OutOfTimeError
+        return result
+
+    return timed

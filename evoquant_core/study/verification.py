@@ -1,11 +1,13 @@
 """Checks that a study is what it claims to be."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Collection
+from dataclasses import dataclass, replace
 from pathlib import Path
 
-from ..errors import IntegrityError, StudyError
-from ..store import audit
+from ..errors import StudyError
+from ..store import Audit, audit, faults_among
+from .copying import is_call
+from .records import Bequest
 from .replay import replay_cycles
 from .state import Study
 from .steps import Progress, unobserved
@@ -30,19 +32,8 @@ def verify(
     study = Study(location)
     if not study.bucket.names("objects"):
         study.require_existing()
-    found = audit(study.bucket)
-    problems, notes = list(found.problems), []
-    if not study.exists:
-        problems.append(f"{study.location} has objects but no commits.")
-    if head is not None and head.strip().lower() not in found.hashes:
-        problems.append(f"No commit has the hash {head}: the history was cut short or rewritten.")
-    if not problems:
-        study.history.load()
-        problems += _check_calls(study)
-        try:
-            notes += _check_vault(study)
-        except IntegrityError as error:
-            problems.append(f"{error} It is the sealed holdout.")
+    found = _audit(study, [head.strip().lower()] if head is not None else [])
+    problems, notes = (list(found.problems), []) if found.problems else _check_vault(study)
     if replay and not problems:
         differences, remarks = replay_cycles(study, observe)
         problems += differences
@@ -51,25 +42,54 @@ def verify(
     return Verification(latest, len(found.hashes), found.objects, tuple(problems), tuple(notes))
 
 
+def _audit(study: Study, heads: Collection[str]) -> Audit:
+    """Of the study, and of the copies of those that it was rolled from."""
+    found = audit(study.bucket)
+    problems = list(found.problems)
+    if not study.exists:
+        problems.append(f"{study.location} has objects but no commits.")
+    problems += [
+        f"No commit has the hash {head}: the history of {study.location} was cut short or "
+        "rewritten."
+        for head in heads
+        if head not in found.hashes
+    ]
+    if not problems:
+        study.history.load()
+        problems += _check_calls(study)
+        if lineage := study.lineage():
+            carried = [c for c in study.history.commits if c.kind.startswith("inheritance")]
+            bequests = (study.objects.get_document(c.objects["policies"], Bequest) for c in carried)
+            wanted = dict.fromkeys([lineage.head, *(bequest.head for bequest in bequests)])
+            problems += _audit(study.elder(), wanted).problems
+    return replace(found, problems=tuple(problems))
+
+
 def _check_calls(study: Study) -> list[str]:
     """The ledger of model calls must still point to what the barriers committed."""
     return [
         f"{study.location}/{name} is missing or has changed. It should hold {digest}."
         for commit in study.commits("cycle")
         for name, digest in commit.objects.items()
-        if name.startswith(("calls/", "replies/")) and study.bucket.read(name) != digest.encode()
+        if is_call(name) and study.bucket.read(name) != digest.encode()
     ]
 
 
-def _check_vault(study: Study) -> list[str]:
-    """Hashing the holdout's bytes shows nothing of them. The search's credentials may not reach."""
-    charter = study.charter()
+def _check_vault(study: Study) -> tuple[list[str], list[str]]:
+    """Problems and notes. Hashing bytes shows nothing of them, but credentials may not reach."""
+    charter, lineage = study.charter(), study.lineage()
     vault = study.vault(charter.vault)
     try:
         reachable = vault.bucket.names("")
     except StudyError:
         reachable = []
     if not reachable:
-        return [f"The vault at {vault.bucket.location} is out of reach, so it was not checked."]
-    vault.get(charter.sealed)
-    return []
+        return [], [f"The vault at {vault.bucket.location} is out of reach, so it was not checked."]
+    held = {charter.sealed: "the sealed holdout"}
+    held |= {h: f"the inherited {role}" for role, h in lineage.tables.items()} if lineage else {}
+    for ingestion in study.ingestions():
+        held |= {
+            h: f"the {role} ingested to {ingestion.last}" for role, h in ingestion.tables.items()
+        }
+    held |= {issue.table: f"the signals of {issue.as_of}" for issue in study.issues()}
+    return faults_among(vault, held), []

@@ -145,8 +145,8 @@ def test_calibration_on_ray_is_that_of_one_process(noise, tmp_path):
 def test_prefect_sees_a_study_flow_a_cycle_flow_and_a_task_for_each_generation(study):
     script = """
 import json, sys, time
-from evoquant_tasks.services import services
-with services(workers=1) as pool:
+from evoquant_tasks.services import Crew, services
+with services(Crew(1)) as pool:
     from prefect import get_client
     from evoquant_flows import Runtime, running_on, study_flow
     with running_on(Runtime(pool)):

@@ -1,0 +1,146 @@
+"""The whole service on one machine, on loopback."""
+
+import os
+import socket
+import subprocess
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+import httpx
+
+from evoquant_core.errors import EvoQuantError
+from evoquant_core.store import Bucket
+from evoquant_tasks.environment import environment
+from evoquant_tasks.janitor import janitor
+from evoquant_tasks.prefect_server import new_password, own_server
+from evoquant_tasks.ray_cluster import new_scratch, private_cluster
+from evoquant_tasks.services import cores
+from evoquant_tasks.site import Site
+
+_START = 180
+_SETTINGS = {
+    "PREFECT_SERVER_UI_SHOW_PROMOTIONAL_CONTENT": "false",
+    "PREFECT_WORKER_QUERY_SECONDS": "2",
+    "PREFECT_SERVER_DATABASE_TIMEOUT": "60",
+}
+
+
+@dataclass
+class Service:
+    url: str
+    home: Path
+    schedules: list[str] = field(default_factory=list)
+    _processes: dict[str, subprocess.Popen[bytes]] = field(default_factory=dict)
+
+    @property
+    def password(self) -> Path:
+        return self.home / "password"
+
+    def start(self, name: str, *arguments: str) -> None:
+        with (self.home / f"{name}.log").open("wb") as log:
+            self._processes[name] = subprocess.Popen(
+                [sys.executable, "-P", "-m", "prefect", *arguments],
+                cwd=self.home,
+                stdin=subprocess.DEVNULL,
+                stdout=log,
+                stderr=log,
+                start_new_session=True,
+            )
+
+    def check(self) -> None:
+        for name, process in self._processes.items():
+            if process.poll() is not None:
+                raise EvoQuantError(f"Prefect's {name} has stopped. See {self.home / name}.log.")
+
+    def wait_until_up(self) -> None:
+        deadline = time.monotonic() + _START
+        while time.monotonic() < deadline:
+            self.check()
+            try:
+                httpx.get(f"{self.url}/api/health", trust_env=False).raise_for_status()
+                return
+            except httpx.HTTPError:
+                time.sleep(0.2)
+        raise EvoQuantError(f"Prefect's server did not start. See {self.home}/server.log.")
+
+    def watch(self) -> None:
+        while True:
+            self.check()
+            time.sleep(1)
+
+
+@contextmanager
+def serving(
+    site: Site, nightly: Path | None, home: Path, port: int, workers: int | None
+) -> Iterator[Service]:
+    site, service = _absolute(site), Service(f"http://127.0.0.1:{port}", home)
+    _require_free(port)
+    settings = own_server(home, port, _password(service.password)) | _SETTINGS
+    settings["PREFECT_SERVER_UI_STATIC_DIRECTORY"] = str(home / "ui")
+    scratch = new_scratch()
+    with ExitStack() as stack:
+        hand_over = stack.enter_context(janitor(scratch))
+        stack.enter_context(environment(settings))
+        service.start("server", "server", "start", "--host", "127.0.0.1", "--port", str(port))
+        hand_over()
+        if not site.ray_address:
+            address = stack.enter_context(private_cluster(scratch, workers or cores()))
+            site = replace(site, ray_address=address)
+            hand_over()
+        from .catalogue import Pools, register
+
+        service.wait_until_up()
+        _bury_the_dead()
+        service.schedules = register(site, Pools(), nightly)
+        for pool in Pools():
+            service.start(f"{pool}-worker", "worker", "start", "--pool", pool, "--type", "process")
+        hand_over()
+        yield service
+
+
+def _absolute(site: Site) -> Site:
+    """Flows run in folders of their own."""
+    return replace(
+        site,
+        studies=Bucket(site.studies).url,
+        vaults=site.vaults and Bucket(site.vaults).url,
+        signals=site.signals and Bucket(site.signals).url,
+        data=site.data and str(Path(site.data).expanduser().resolve()),
+    )
+
+
+def _require_free(port: int) -> None:
+    try:
+        socket.create_server(("127.0.0.1", port)).close()
+    except OSError as error:
+        raise EvoQuantError(f"Cannot use port {port}: {error.strerror}. Give --port.") from None
+
+
+def _password(path: Path) -> str:
+    """It lasts from one start to the next, and only its owner can read it."""
+    try:
+        path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        if not (path.exists() and path.read_text().strip()):
+            with open(path, "w", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
+                print(new_password(), file=file)
+        return path.read_text().strip()
+    except OSError as error:
+        raise EvoQuantError(f"Cannot use {path}: {error.strerror}. Give --home.") from None
+
+
+def _bury_the_dead() -> None:
+    """Whatever was running when this service last stopped has stopped with it."""
+    from prefect import get_client
+    from prefect.client.schemas import StateType, filters
+    from prefect.states import Crashed
+
+    live = [StateType.PENDING, StateType.RUNNING, StateType.CANCELLING]
+    state = filters.FlowRunFilterState(type=filters.FlowRunFilterStateType(any_=live))
+    with get_client(sync_client=True) as client:
+        for run in client.read_flow_runs(flow_run_filter=filters.FlowRunFilter(state=state)):
+            why = "The service stopped. Run this again to resume."
+            client.set_flow_run_state(run.id, Crashed(message=why), force=True)

@@ -1,0 +1,91 @@
+"""Commands on a study's life after its holdout. They need the vault."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from . import options as opt
+from .output import show, show_json
+
+
+def ingest(
+    location: opt.Location,
+    data: Annotated[
+        Path | None, Option(help="The new bars, best with a few that the study has already.")
+    ] = None,
+    universe: opt.Universe = None,
+    sectors: opt.Sectors = None,
+    start: opt.Start = None,
+    end: opt.End = None,
+    accept_correction: Annotated[
+        str | None,
+        Option(metavar="REASON", help="Accept restated history, as a new and recorded version."),
+    ] = None,
+    as_json: opt.Json = False,
+) -> None:
+    """Append new bars and membership changes to the vault. Doing it twice changes nothing."""
+    from evoquant_core import live
+    from evoquant_core.data import Period
+    from evoquant_core.report import layout, status
+    from evoquant_core.report.live import delivery
+    from evoquant_core.study import Study
+
+    files = live.Delivery(data, universe, sectors, Period.parse(start, end), accept_correction)
+    receipt = live.ingest(Study.open(location), files)
+    show(layout.notes(receipt.notes), stderr=True)
+    if as_json:
+        described = {"recorded": receipt.recorded, "notes": receipt.notes}
+        show_json(status.ingestion(receipt.ingestion) | described)
+    else:
+        show([delivery(receipt)])
+
+
+def signals(
+    location: opt.Location,
+    out: Annotated[Path, Option(help="A .csv or .parquet file.")],
+    book: Annotated[
+        str | None, Option(metavar="KIND", help="Whose weights. By default, the main book's.")
+    ] = None,
+    as_json: opt.Json = False,
+) -> None:
+    """Write the library's latest scores and target weights. It is recorded as an exposure."""
+    from evoquant_core.live import issue_signals
+    from evoquant_core.report import live, status
+    from evoquant_core.report.tables import check_destination, write_table
+    from evoquant_core.study import Study
+
+    check_destination(out)
+    issue, table = issue_signals(Study.open(location), book)
+    write_table(table, out)
+    if as_json:
+        show_json(status.issue(issue))
+    else:
+        show([live.reading(issue), f"Wrote {out}.", *live.decay(issue)])
+
+
+def roll(
+    location: opt.Location,
+    child: Annotated[str, Argument(metavar="CHILD", help="Where to create the new study.")],
+    min_holdout: Annotated[
+        int | None,
+        Option(
+            min=1,
+            metavar="BARS",
+            help="The fewest fresh bars to hold out. By default a year, or the old holdout's "
+            "length if that is shorter.",
+        ),
+    ] = None,
+    holdout_start: opt.HoldoutStart = None,
+    vault: Annotated[
+        str | None, Option(metavar="URL", help="Where to seal it. By default, as the parent does.")
+    ] = None,
+) -> None:
+    """Start a child study on a later window, with this one's protocol, library and null worlds."""
+    from evoquant_core import live
+    from evoquant_core.data import parse_date
+    from evoquant_core.report import terminal
+    from evoquant_core.study import Study
+
+    start = parse_date(holdout_start, "--holdout-start")
+    show(terminal.creation(live.roll(Study.open(location), child, min_holdout, start, vault)))

@@ -1,0 +1,177 @@
+"""Lays a vendor's newest file against the bars that a study has, and finds what it adds."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+import numpy as np
+import pandas as pd
+
+from .bars import KEYS, MEMBER, SECTOR, WARM_UP, Bars
+from .dates import show_date
+from .rebasing import Overlap, fields_in
+from .side_files import in_spells
+
+_MOST_NAMED = 20
+
+
+@dataclass(frozen=True)
+class Tape:
+    """Every bar that a study has, and what it must remember to read the next file."""
+
+    bars: Bars
+    basis: pd.DataFrame | None = None
+    """`symbol`, and the vendor's values over ours for each field that a split changes."""
+    spells: pd.DataFrame | None = None
+    """Of the symbols that any ingested membership file has named."""
+
+    def after(self, tables: Mapping[str, pd.DataFrame]) -> "Tape":
+        """`rows` replace those of the same bar and symbol."""
+        bars = self.bars.updated_by(tables["rows"]) if "rows" in tables else self.bars
+        return Tape(bars, tables.get("basis", self.basis), tables.get("spells", self.spells))
+
+
+@dataclass(frozen=True)
+class Update:
+    """What a file would change. It is empty if the study has it all already."""
+
+    tables: dict[str, pd.DataFrame]
+    added: int = 0
+    """Rows."""
+    warm_up: int = 0
+    """Of those, the ones that came too late to enter the universe."""
+    rebased: int = 0
+    """Symbols."""
+    restated: pd.DataFrame = field(default_factory=pd.DataFrame)
+    """`timestamp, symbol, what`."""
+
+    def restatements(self) -> list[str]:
+        """They name no value: whoever reads the message may not see the vault."""
+        shown = self.restated.head(_MOST_NAMED).itertuples(index=False)
+        lines = [f"{symbol} on {show_date(stamp)}: {what}" for stamp, symbol, what in shown]
+        more = len(self.restated) - len(lines)
+        return lines + [f"and {more:,} more"] * (more > 0)
+
+
+def reconcile(
+    tape: Tape, feed: pd.DataFrame, spells: pd.DataFrame | None, live_from: pd.Timestamp
+) -> Update:
+    """`feed` is adjusted rows with all of the study's fields, and may be empty."""
+    stored, units = tape.bars.rows, tape.bars.units
+    feed = feed[(feed["timestamp"] >= stored["timestamp"].iloc[0])].reset_index(drop=True)
+    place = pd.MultiIndex.from_frame(stored[KEYS]).get_indexer(pd.MultiIndex.from_frame(feed[KEYS]))
+    held = place >= 0
+    ours, theirs = stored.iloc[place[held]], feed[held]
+    overlap = Overlap(ours.set_index("symbol"), theirs.set_index("symbol"), units)
+    known = _known_basis(tape, feed["symbol"])
+    basis = overlap.basis(known)
+    scale = basis.reindex(feed["symbol"])
+    feed = feed.assign(
+        **{n: (feed[n] / scale[n].to_numpy()).astype("float32") for n in basis.columns}
+    )
+
+    differs = overlap.differences(basis)
+    changed = differs.any(axis=1).to_numpy()
+    mended = ours[changed].copy()
+    for name in units:
+        wrong = differs[name].to_numpy()[changed]
+        mended[name] = np.where(wrong, feed.loc[held, name].to_numpy()[changed], mended[name])
+    all_spells = _merged(tape.spells, spells)
+    absent = feed[~held].dropna(subset=list(units), how="all")
+    new, holes = _placed(stored, _described(absent, stored, all_spells), live_from)
+    mended, moved = _remembered(stored, mended, spells)
+
+    restated = [
+        ours.loc[changed, KEYS].assign(what=_what_differs(differs[changed])),
+        holes[KEYS].assign(what="a bar where there was none"),
+        moved.assign(what="its membership"),
+    ]
+    # A file that ends before the study's bars do says nothing of the basis that holds now.
+    newest = stored.groupby("symbol")["timestamp"].max().reindex(basis.index)
+    outdated = feed.groupby("symbol")["timestamp"].max().reindex(basis.index) < newest
+    basis.loc[outdated] = known.loc[outdated]
+    rebased = int((basis != known).any(axis=1).sum())
+    tables = {"rows": pd.concat([part for part in (mended, holes, new) if len(part)] or [new])}
+    tables |= {"basis": basis[(basis != 1).any(axis=1)].reset_index()} if rebased else {}
+    if all_spells is not None and not (tape.spells is not None and all_spells.equals(tape.spells)):
+        tables["spells"] = all_spells
+    return Update(
+        tables={role: table for role, table in tables.items() if len(table) or role != "rows"},
+        added=len(new),
+        warm_up=int(new[WARM_UP].sum()) if WARM_UP in new else 0,
+        rebased=rebased,
+        restated=pd.concat(restated).sort_values(KEYS, ignore_index=True),
+    )
+
+
+def _known_basis(tape: Tape, offered: "pd.Series[str]") -> pd.DataFrame:
+    symbols = pd.Index(tape.bars.rows["symbol"].unique()).union(pd.Index(offered.unique()))
+    names = fields_in(tape.bars.units, "price", "shares")
+    known = pd.DataFrame(1.0, index=symbols.rename("symbol"), columns=names)
+    if tape.basis is not None:
+        known.update(tape.basis.set_index("symbol"))
+    return known
+
+
+def _what_differs(differs: pd.DataFrame) -> list[str]:
+    patterns, which = np.unique(differs.to_numpy(), axis=0, return_inverse=True)
+    texts = [f"its {', '.join(differs.columns[pattern])}" for pattern in patterns]
+    return [texts[index] for index in which]
+
+
+def _merged(known: pd.DataFrame | None, given: pd.DataFrame | None) -> pd.DataFrame | None:
+    """A file has the last word on the symbols that it names, and none on the others."""
+    if given is None:
+        return known
+    kept = [] if known is None else [known[~known["symbol"].isin(given["symbol"])]]
+    return pd.concat([*kept, given]).sort_values(["symbol", "start", "end"], ignore_index=True)
+
+
+def _described(
+    rows: pd.DataFrame, stored: pd.DataFrame, spells: pd.DataFrame | None
+) -> pd.DataFrame:
+    """With sectors and membership. A symbol keeps its own unless a file says otherwise."""
+    last = stored.drop_duplicates("symbol", keep="last").set_index("symbol")
+    if SECTOR in stored:
+        sectors = rows["symbol"].map(last[SECTOR]).astype("str")
+        rows = rows.assign(**{SECTOR: sectors.fillna(rows[SECTOR]) if SECTOR in rows else sectors})
+    member = pd.Series(True, index=rows.index)
+    if MEMBER in stored:
+        member = rows["symbol"].isin(last.index[last[MEMBER]])
+    if spells is not None:
+        member = member.mask(rows["symbol"].isin(spells["symbol"]), in_spells(spells, rows))
+    if MEMBER in stored or spells is not None:
+        rows = rows.assign(**{MEMBER: member})
+    return rows[[name for name in rows if name in (*stored, MEMBER)]]
+
+
+def _placed(
+    stored: pd.DataFrame, absent: pd.DataFrame, live_from: pd.Timestamp
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """The rows that extend their symbols, and those that would be inserted into history.
+
+    A newcomer's past, and a return to a closed period, fill windows but enter no past universe.
+    """
+    stamps, calendar = absent["timestamp"], stored["timestamp"].unique()
+    newest = stored.groupby("symbol")["timestamp"].max().reindex(absent["symbol"]).to_numpy()
+    newcomer, past = np.isnat(newest), stamps <= calendar[-1]
+    off_calendar = past & ~stamps.isin(calendar)
+    hole = ~newcomer & ((stamps < newest) | off_calendar)
+    new = absent[~hole & ~off_calendar]
+    warm_up = (past & (newcomer | (stamps < live_from)))[new.index]
+    return new.assign(**{WARM_UP: warm_up}) if warm_up.any() else new, absent[hole]
+
+
+def _remembered(
+    stored: pd.DataFrame, mended: pd.DataFrame, spells: pd.DataFrame | None
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """`mended` and the stored rows whose membership the spells contradict; and those rows' keys."""
+    if spells is None:
+        return mended, stored[KEYS].head(0)
+    named = stored[
+        stored["symbol"].isin(spells["symbol"]) & ~np.asarray(stored.get(WARM_UP, False))
+    ]
+    member = in_spells(spells, named)
+    moved = named[member != named.get(MEMBER, True)]
+    rows = pd.concat([mended, moved.drop(mended.index, errors="ignore")])
+    before = rows.get(MEMBER, pd.Series(True, index=rows.index))
+    return rows.assign(**{MEMBER: before != rows.index.isin(moved.index)}), moved[KEYS]

@@ -1,0 +1,56 @@
+"""How each factor that was taken to the holdout has done since."""
+
+import math
+from collections.abc import Collection
+
+import pandas as pd
+
+from ..data import Panel
+from ..engine import Evaluator
+from ..expr import parse
+from ..portfolio import Book, Track, measure
+from ..study import Decay, Factor, Study, Transfer
+from ..terminals import Names
+
+_ERRORS = 2
+"""Standard errors by which the live IR must fall short of the holdout's."""
+
+
+def decay_since(
+    first: pd.Timestamp, study: Study, panel: Panel, library: Collection[str]
+) -> tuple[Decay, ...]:
+    """Only of factors that an opening has counted: live bars are no free test for later ones."""
+    taken = {one.id: (opened.cycle, one) for opened in study.openings() for one in opened.factors}
+    protocol = study.protocol(0)
+    evaluator, book = Evaluator(panel), Book(panel, protocol.portfolio)
+    live = slice(int(panel.timestamps.searchsorted(first)), book.labelled.stop)
+    if live.start >= live.stop:
+        return ()
+    found = []
+    for cycle, transfer in taken.values():
+        factor = study.objects.get_document(study.record(cycle).library[transfer.id], Factor)
+        with evaluator.borrow(parse(factor.formula, Names(panel.units))) as values:
+            track = book.track(values, rank_ic=True)
+        found.append(decay_of(transfer, track, live, factor.bars_per_year, transfer.id in library))
+    return tuple(found)
+
+
+def decay_of(transfer: Transfer, track: Track, live: slice, year: float, kept: bool) -> Decay:
+    before, since = transfer.holdout, measure(track, live, year)
+    quarter = max(round(year / 4), 2)
+    change = error = None
+    if before.ir is not None and since.ir is not None:
+        change, error = since.ir - before.ir, math.hypot(since.ir_error or 0, before.ir_error or 0)
+    starts = range(live.start, live.stop - quarter + 1, quarter)
+    return Decay(
+        id=transfer.id,
+        expression=transfer.expression,
+        in_library=kept,
+        holdout=before,
+        live=since,
+        change=change,
+        change_error=error,
+        # Over a few bars the standard error is itself too rough to go by.
+        decayed=bool(starts) and (change or 0) < -_ERRORS * (error or 0),
+        quarters=tuple(measure(track, slice(bar, bar + quarter), year).ir for bar in starts),
+    )

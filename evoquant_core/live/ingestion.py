@@ -1,0 +1,140 @@
+"""Appends new bars and membership changes to the vault's live segment."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import pandas as pd
+
+from ..data import (
+    Bars,
+    Period,
+    Source,
+    Tape,
+    Update,
+    check_calendar,
+    load_bars,
+    read_spells,
+    reconcile,
+    show_date,
+    staleness,
+)
+from ..data.bars import KEYS, MEMBER, SECTOR
+from ..data.fields import UNITS
+from ..errors import DataError
+from ..protocol import printable
+from ..study import Ingestion, Study
+from .tape import data_version, live_from, read_tape, utc_now
+
+_File = str | Path | pd.DataFrame | None
+
+
+@dataclass(frozen=True)
+class Delivery:
+    data: _File = None
+    universe: _File = None
+    sectors: _File = None
+    period: Period = field(default_factory=Period)
+    correction: str | None = None
+    """Why restated history is to be accepted."""
+
+
+@dataclass(frozen=True)
+class Receipt:
+    ingestion: Ingestion
+    recorded: bool
+    """False if the study had it all already."""
+    notes: tuple[str, ...]
+
+
+def ingest(study: Study, delivery: Delivery, now: pd.Timestamp | None = None) -> Receipt:
+    """All of a delivery goes in, or none of it."""
+    study.require_current()
+    if delivery.data is None and delivery.universe is None:
+        raise DataError("There is nothing to ingest. Give --data, --universe or both.")
+    if delivery.correction is not None and not printable(delivery.correction):
+        raise DataError("--accept-correction takes the reason, which is recorded. Give one.")
+    tape, now = read_tape(study), now or utc_now()
+    feed = _read_feed(tape.bars, delivery, now)
+    spells = None
+    if delivery.universe is not None:
+        priced = pd.concat(
+            [rows[["symbol"]].drop_duplicates() for rows in (tape.bars.rows, feed.rows)]
+        )
+        spells = read_spells(delivery.universe, priced)
+    update = reconcile(tape, feed.rows, spells, live_from(study))
+    if len(update.restated) and delivery.correction is None:
+        raise _refusal(update)
+
+    before, after = tape.bars, tape.after(update.tables)
+    vault, corrected = study.vault(study.charter().vault), len(update.restated)
+    ingestion = Ingestion(
+        data_version=data_version(study) + bool(corrected),
+        live_bars=int((after.bars.calendar >= live_from(study)).sum()),
+        last=show_date(after.bars.calendar[-1]),
+        bars=int((after.bars.calendar > before.calendar[-1]).sum()),
+        rows=update.added,
+        warm_up=update.warm_up,
+        rebased=update.rebased,
+        corrected=corrected,
+        reason=printable(delivery.correction or "") if corrected else "",
+        tables={role: vault.put_table(table) for role, table in update.tables.items()},
+    )
+    if ingestion.tables:
+        study.commit("ingest", {"ingestion": study.objects.put_document(ingestion)})
+    notes = [*feed.notes, *_cautions(tape, feed, after), *staleness(before, after.bars, now)]
+    return Receipt(ingestion, bool(ingestion.tables), tuple(notes))
+
+
+def _read_feed(ours: Bars, delivery: Delivery, now: pd.Timestamp) -> Bars:
+    if delivery.data is None:
+        return Bars(ours.rows[[*KEYS, *ours.units]].head(0), ours.units)
+    declared = {name: unit for name, unit in ours.units.items() if unit in UNITS}
+    source = Source(delivery.data, None, delivery.sectors, delivery.period, declared)
+    feed = load_bars(source, fields=ours.units)
+    check_calendar(ours.calendar, feed.calendar, now)
+    return Bars(_respelled(feed.rows, ours.rows), feed.units, feed.notes)
+
+
+def _respelled(feed: pd.DataFrame, stored: pd.DataFrame) -> pd.DataFrame:
+    """A file that is spelled another way would otherwise replace every asset with a stranger."""
+    ours, theirs = set(stored["symbol"].unique()), set(feed["symbol"].unique())
+    silent = {symbol.upper(): symbol for symbol in sorted(ours - theirs)}
+    recased = {new: silent[new.upper()] for new in theirs - ours if new.upper() in silent}
+    if not recased and ours.isdisjoint(theirs):
+        raise DataError(
+            f"No symbol of this file is in the study, whose symbols look like {min(ours)!r}. "
+            "Spell them the same way, and bring a new one together with the others."
+        )
+    if len(set(recased.values())) < len(recased):
+        return feed
+    return feed.assign(symbol=feed["symbol"].replace(recased))
+
+
+def _refusal(update: Update) -> DataError:
+    rows = "".join(f"\n  {line}" for line in update.restatements())
+    return DataError(
+        f"This restates {len(update.restated):,} row(s) that the study has, so nothing was "
+        f"ingested:{rows}\nIf the vendor is right, repeat with --accept-correction REASON, which "
+        "records a new data version. If it only re-based a symbol, send more of the earlier bars."
+    )
+
+
+def _cautions(tape: Tape, feed: Bars, after: Tape) -> list[str]:
+    """They count symbols and name none, since a flow shows them to those outside the vault."""
+    ours, cautions = tape.bars, []
+    if ignored := [name for name in feed.units if name not in ours.units]:
+        cautions.append(f"Not fields of this study, so left out: {', '.join(ignored)}.")
+    if len(feed.rows) and feed.calendar[0] > ours.calendar[-1]:
+        cautions.append(
+            "Warning: the file repeats no bar that the study has, so a split or a dividend since "
+            "would pass for a return. Send a few earlier bars too."
+        )
+    rows = after.bars.rows
+    latest = rows[~rows["symbol"].isin(ours.rows["symbol"].unique())].drop_duplicates(
+        "symbol", keep="last"
+    )
+    if MEMBER in latest and (outside := int((~latest[MEMBER]).sum())):
+        cautions.append(f"{outside:,} new symbol(s) are not members. --universe can add them.")
+    if SECTOR in ours.rows and (bare := int(latest[SECTOR].isna().sum())):
+        cautions.append(f"{bare:,} new symbol(s) have no sector. --sectors can give them one.")
+    return cautions

@@ -1,0 +1,173 @@
+"""Starts a child study whose development window has taken in the parent's holdout."""
+
+from pathlib import Path
+
+import pandas as pd
+
+from .. import __version__
+from ..data import Bars, Panel, Tape, show_date
+from ..errors import DataError, StudyError
+from ..evidence import Gap, screen_gaps
+from ..protocol import Era, Protocol
+from ..store import ObjectStore
+from ..study import (
+    Charter,
+    Lineage,
+    Roll,
+    Span,
+    Study,
+    copy_history,
+    forward,
+    found,
+)
+from .tape import live_from, read_tape
+
+
+def least_holdout(study: Study, asked: int | None) -> int:
+    """By default a year, which measures an IR to within 1, or the old holdout if shorter."""
+    protocol = study.protocol(0)
+    usual = min(round(protocol.task.bars_per_year), study.charter().holdout.bars)
+    return max(asked or usual, protocol.portfolio.reach + 2)
+
+
+def bars_to_roll(study: Study, min_holdout: int | None = None) -> int:
+    """How many more must be ingested first. It needs no vault."""
+    live = max((ingestion.live_bars for ingestion in study.ingestions()), default=0)
+    return max(least_holdout(study, min_holdout) - live, 0)
+
+
+def latest_of(study: Study) -> Study:
+    """The study itself, or the last of those rolled from it."""
+    while (rolled := study.rolled()) and Study(rolled.child).exists:
+        study = Study.open(rolled.child)
+    return study
+
+
+def roll(
+    study: Study,
+    location: str | Path,
+    min_holdout: int | None = None,
+    holdout_start: pd.Timestamp | None = None,
+    vault_url: str | None = None,
+) -> Study:
+    """The parent records that its holdout is spent before any of it leaves the vault. If the child
+    is not finished after that, rolling again finishes it.
+    """
+    child = Study(location)
+    _check(study, child)
+    tape, old = read_tape(study), study.charter()
+    start = _holdout_start(study, tape.bars.calendar, min_holdout, holdout_start)
+    before, holdout = tape.bars.cut(start)
+    panel = Panel.from_bars(before)
+    gaps = screen_gaps(panel, study.protocol(0).portfolio.delay)
+    protocol = _inherited(study, panel, gaps)
+    vault = child.vault(vault_url or old.vault)
+    if vault.bucket.url == child.bucket.url:
+        raise StudyError("The vault must be apart from the study's own objects. Change --vault.")
+    charter = _charter(old, panel, protocol, holdout, gaps).model_copy(
+        update={
+            "vault": vault.bucket.url if vault_url or old.vault else None,
+            "sealed": vault.put_table(holdout.rows),
+        }
+    )
+    objects = {"charter": child.objects.put_document(charter)}
+
+    record = Roll(child=child.bucket.url, holdout_start=show_date(start))
+    if study.rolled() != record:
+        study.commit("roll", {"roll": study.objects.put_document(record)})
+    copy_history(study, child.elder())
+    forward(study, child)
+    objects["lineage"] = child.objects.put_document(_lineage(study, tape, start, vault))
+    found(child, protocol, before, objects)
+    return Study.open(location)
+
+
+def _check(study: Study, child: Study) -> None:
+    if latest_of(study) is not study:
+        study.require_current()
+    if child.exists:
+        raise StudyError(f"A study already exists at {child.location}. Choose another place.")
+    if f"{child.bucket.url}/".startswith(f"{study.bucket.url}/"):
+        raise StudyError(f"{child.location} is inside the parent study. Choose a place beside it.")
+    if not study.completed or study.begun:
+        raise StudyError(f"Finish a cycle of {study.location} with `run` before rolling it.")
+    elder = child.elder()
+    elder.history.load()
+    if elder.history.hashes != study.history.hashes[: len(elder.history.hashes)]:
+        raise StudyError(f"{child.location} holds part of another study. Choose another place.")
+
+
+def _holdout_start(
+    study: Study, calendar: pd.DatetimeIndex, min_holdout: int | None, asked: pd.Timestamp | None
+) -> pd.Timestamp:
+    """The usual share of all bars, as far as they are fresh."""
+    least, live = least_holdout(study, min_holdout), calendar[calendar >= live_from(study)]
+    if len(live) < least:
+        raise StudyError(
+            f"A roll keeps a fresh holdout of {least:,} bars, and {len(live):,} have come since "
+            f"{study.charter().holdout.last}. Add more with `ingest`, or lower --min-holdout."
+        )
+    if asked is None:
+        usual = round(len(calendar) * study.protocol(0).task.holdout_share)
+        return live[-min(max(usual, least), len(live))]
+    if not live_from(study) <= asked <= live[-least]:
+        raise DataError(
+            f"A fresh holdout of {least:,} bars starts from {show_date(live[0])} to "
+            f"{show_date(live[-least])}. Give such a --holdout-start, or lower --min-holdout."
+        )
+    return live[live >= asked][0]
+
+
+def _inherited(study: Study, panel: Panel, gaps: list[Gap]) -> Protocol:
+    """The protocol that the parent's next cycle would have had. Train and the blocks stay."""
+    last = study.protocol(study.completed)
+    first_bar = pd.Timestamp(study.charter().development.first)
+    window = {
+        "bars": len(panel.timestamps),
+        "development_start": int(panel.timestamps.searchsorted(first_bar)),
+        "gaps": tuple(dict.fromkeys([*last.contract.gaps, *(gap.source for gap in gaps)])),
+        "eras": (*last.contract.eras, Era(bars=last.contract.bars, cycles=study.completed)),
+    }
+    return last.model_copy(
+        update={
+            "parent": study.protocol_hash(study.completed),
+            "patches": (),
+            "policy": last.policy.model_copy(update={"inherits": True}),
+            "vocabulary": last.vocabulary.model_copy(update={"newcomers": ()}),
+            "contract": last.contract.model_copy(update=window),
+        }
+    )
+
+
+def _charter(
+    old: Charter, panel: Panel, protocol: Protocol, holdout: Bars, gaps: list[Gap]
+) -> Charter:
+    new = [gap for gap in gaps if gap.source not in {known.source for known in old.gaps}]
+    warnings = (
+        f"Warning: on this window the gaps in {gap.source} predict returns (t = {gap.t:.1f}). Its "
+        "terminals stay, and the `gaps` check stops a finalist that lives off them."
+        for gap in new
+    )
+    return old.model_copy(
+        update={
+            "version": __version__,
+            "assets": int(panel.universe.any(axis=0).sum()),
+            "development": Span.of(panel.timestamps[protocol.contract.development_start :]),
+            "holdout": Span.of(holdout.calendar),
+            "gaps": (*old.gaps, *new),
+            "notes": (*old.notes, *warnings),
+        }
+    )
+
+
+def _lineage(study: Study, tape: Tape, start: pd.Timestamp, vault: ObjectStore) -> Lineage:
+    shown = [one for one in study.issues() if one.exposed and pd.Timestamp(one.as_of) >= start]
+    remembered = {"basis": tape.basis, "spells": tape.spells}
+    return Lineage(
+        parent=study.bucket.url,
+        head=study.history.hashes[-1],
+        trials=study.trials_so_far(),
+        exposures=len(shown),
+        seen=tuple(sorted({decay.id for issue in shown for decay in issue.decay})),
+        tables={role: vault.put_table(x) for role, x in remembered.items() if x is not None},
+    )

@@ -1,0 +1,32 @@
+"""All of a study's bars, in their latest version."""
+
+import pandas as pd
+
+from ..data import Tape
+from ..data.dates import INSTANT
+from ..study import Study
+
+
+def read_tape(study: Study) -> Tape:
+    charter, lineage = study.charter(), study.lineage()
+    vault = study.vault(charter.vault)
+    tape = Tape(study.development_bars().followed_by(vault.get_table(charter.sealed)))
+    remembered = dict(lineage.tables) if lineage else {}
+    for ingestion in study.ingestions():
+        remembered |= ingestion.tables
+    tables = {role: vault.get_table(h) for role, h in remembered.items() if role != "rows"}
+    if added := [one.tables["rows"] for one in study.ingestions() if "rows" in one.tables]:
+        tables["rows"] = pd.concat(map(vault.get_table, added))
+    return tape.after(tables)
+
+
+def live_from(study: Study) -> pd.Timestamp:
+    return pd.Timestamp(study.charter().holdout.last) + INSTANT
+
+
+def data_version(study: Study) -> int:
+    return max((ingestion.data_version for ingestion in study.ingestions()), default=1)
+
+
+def utc_now() -> pd.Timestamp:
+    return pd.Timestamp.now("UTC").tz_localize(None)

@@ -1,0 +1,42 @@
+"""A local folder, with the guarantees of S3's conditional writes."""
+
+import os
+import uuid
+from pathlib import Path
+
+
+class Folder:
+    def create(self, path: str, content: bytes) -> bool:
+        return _link_into_place(Path(path), content)
+
+    def read(self, path: str) -> bytes:
+        return Path(path).read_bytes()
+
+    def paths(self, folder: str) -> list[str]:
+        return list(map(str, Path(folder).iterdir()))
+
+    def remove(self, path: str) -> None:
+        Path(path).unlink()
+
+
+def _link_into_place(path: Path, content: bytes) -> bool:
+    """fsspec's own create mode is not atomic on a local disk; a hard link is."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    draft = path.with_name(f".{uuid.uuid4().hex}")
+    try:
+        with draft.open("wb") as file:
+            file.write(content)
+            file.flush()
+            os.fsync(file.fileno())
+        os.link(draft, path)
+    except FileExistsError:
+        return False
+    finally:
+        draft.unlink(missing_ok=True)
+    # A commit must not outlive a power cut that the objects it lists do not.
+    folder = os.open(path.parent, os.O_RDONLY)
+    try:
+        os.fsync(folder)
+    finally:
+        os.close(folder)
+    return True

@@ -1,0 +1,43 @@
+"""What the deployed flows share: their parameters' types, and how they end."""
+
+import logging
+from collections.abc import Callable
+from functools import wraps
+from typing import Annotated, Any, ParamSpec
+
+from prefect import State, get_run_logger
+from prefect.states import Completed, Failed
+from pydantic import Field
+
+from evoquant_core.errors import EvoQuantError
+from evoquant_tasks.site import NAME
+
+Parameters = ParamSpec("Parameters")
+
+Name = Annotated[str, Field(pattern=NAME)]
+Workers = Annotated[int, Field(ge=0, le=1024)]
+Minutes = Annotated[float, Field(ge=0, le=100_000)]
+Bars = Annotated[int, Field(ge=0, le=10_000_000)]
+
+
+def plainly(work: Callable[Parameters, State[Any]]) -> Callable[Parameters, State[Any]]:
+    """A mistake fails the run with its one message, and the product's warnings reach its log."""
+
+    @wraps(work)
+    def run(*args: Parameters.args, **kwargs: Parameters.kwargs) -> State[Any]:
+        log, product = get_run_logger(), logging.getLogger("evoquant")
+        relay = logging.Handler()
+        relay.emit = lambda record: log.warning(record.getMessage())  # type: ignore[method-assign]
+        product.addHandler(relay)
+        try:
+            return work(*args, **kwargs)
+        except EvoQuantError as error:
+            return Failed(message=str(error))
+        finally:
+            product.removeHandler(relay)
+
+    return run
+
+
+def done(*sentences: str, name: str = "Completed") -> State[Any]:
+    return Completed(name=name, message=" ".join(filter(None, sentences)))

@@ -1,0 +1,121 @@
+"""A night's work: ingest, cycle, signals. What touches the vault goes to the vault's work pool."""
+
+from typing import Any
+
+from prefect import Flow, State, flow, get_client
+from prefect.client.schemas import FlowRun
+from prefect.deployments import run_deployment
+from prefect.states import Cancelling
+
+from evoquant_core.errors import EvoQuantError
+from evoquant_core.live import bars_to_roll, latest_of
+from evoquant_core.study import Study
+from evoquant_tasks import turns
+from evoquant_tasks.site import Site
+from evoquant_tasks.webhook import notify
+
+from .forms import Bars, Minutes, Name, Workers, done, plainly
+from .research import advance, deadline_after
+
+_ERRAND = 3600
+"""Seconds for a flow in the vault's pool to start and end."""
+
+
+def _report_failure(flow: Flow[Any, Any], flow_run: FlowRun, state: State[Any]) -> None:
+    study = str(flow_run.parameters.get("study"))
+    notify("failure", study, state.message or str(state.name), run=str(flow_run.id))
+
+
+@flow(
+    name="nightly",
+    flow_run_name="{study}: nightly",
+    on_failure=[_report_failure],
+    on_crashed=[_report_failure],
+)
+@plainly
+def nightly(
+    study: Name,
+    data: str = "",
+    universe: str = "",
+    sectors: str = "",
+    budget_minutes: Minutes = 360,
+    workers: Workers = 0,
+    roll: bool = False,
+    min_holdout: Bars = 0,
+) -> State[Any]:
+    """Ingests new bars, runs one cycle if the study has any left, and issues signals.
+
+    Args:
+        study: The study's name. If it has been rolled, its latest child is meant.
+        data: The vendor's newest file, in the data folder. With none, no bar is ingested.
+        universe: Its membership file.
+        sectors: Its file of sectors, for new symbols.
+        budget_minutes: The cycle stops at the first checkpoint after so long. 0 is no limit.
+        workers: The most Ray actors. 0 is the study's cap.
+        roll: Once the cycles are used and enough bars have come, roll to a child study.
+        min_holdout: The fewest fresh bars for that. 0 is a year, or the old holdout if shorter.
+    """
+    site, deadline = Site.here(), deadline_after(budget_minutes)
+    name = _current(site, study)
+    with turns.queued_for(name) as turn:
+        if other := turn.ahead():
+            return done(f"The run {other!r} has this study.", name="Skipped")
+        told, finished = [], True
+        if unfinished := site.open(name).rolled():
+            told.append(
+                _errand("roll", name, child=site.name_of(unfinished.child), min_holdout=min_holdout)
+            )
+            name = _current(site, name)
+        if data or universe:
+            told.append(_errand("ingest", name, data=data, universe=universe, sectors=sectors))
+        if _used_up(opened := site.open(name)):
+            more = bars_to_roll(opened, min_holdout or None)
+            told.append(f"{name} has used its {opened.completed} cycle(s).")
+            if more or not roll:
+                told.append(f"A roll takes {more:,} more bar(s)." if more else "It can be rolled.")
+            else:
+                told.append(_errand("roll", name, min_holdout=min_holdout))
+                name = _current(site, name)
+        if not _used_up(opened := site.open(name)):
+            turn.study = name
+            finished, outcome = advance(site, name, None, workers, deadline)
+            told.append(outcome)
+            _report_admissions(name, opened, site.open(name))
+        if (opened := site.open(name)).completed or opened.parent:
+            told.append(_errand("signals", name))
+    return done(*told, name="Completed" if finished else "OutOfTime")
+
+
+def _current(site: Site, name: str) -> str:
+    latest = latest_of(study := site.open(name))
+    return name if latest is study else site.name_of(latest.bucket.url)
+
+
+def _used_up(study: Study) -> bool:
+    return study.completed >= study.protocol(0).task.max_cycles
+
+
+def _errand(deployment: str, study: str, **parameters: object) -> str:
+    """Runs a flow in the vault's pool, and gives its closing message."""
+    run: Any = run_deployment(
+        f"{deployment}/{deployment}",
+        parameters={"study": study, **parameters},
+        flow_run_name=f"{study}: {deployment}",
+        timeout=_ERRAND,
+        poll_interval=1,
+    )
+    if not run.state.is_final():
+        with get_client(sync_client=True) as client:
+            client.set_flow_run_state(run.id, Cancelling())
+        raise EvoQuantError(f"{deployment} did not end in an hour. Check the vault pool's worker.")
+    if not run.state.is_completed():
+        raise EvoQuantError(f"{deployment} failed, so the night ends here. {run.state.message}")
+    return str(run.state.message)
+
+
+def _report_admissions(name: str, before: Study, after: Study) -> None:
+    known = {verdict.id for verdict in before.library()}
+    if new := [verdict for verdict in after.library() if verdict.id not in known]:
+        shown = {"id", "expression", "p_value", "external", "flags"}
+        text = f"cycle {after.completed - 1} admitted {', '.join(v.expression for v in new)}."
+        notify("admission", name, text, factors=[v.model_dump(include=shown) for v in new])

@@ -1,0 +1,157 @@
+"""The flows that need no vault. They run in the search's work pool."""
+
+import math
+import time
+from typing import Annotated, Any
+
+from prefect import State, flow, get_run_logger
+from pydantic import Field
+
+from evoquant_core import experiments
+from evoquant_core.errors import EvoQuantError
+from evoquant_core.expr import identify
+from evoquant_core.protocol import read_overrides
+from evoquant_core.report import evidence, markdown
+from evoquant_core.study import Study, advisers_of, submit
+from evoquant_core.study.inbox import MOST_EARLIER_TRIALS, MOST_FORMULAS
+from evoquant_tasks import turns
+from evoquant_tasks.artifacts import ProgressBar, publish, publish_cycle
+from evoquant_tasks.services import Crew, services
+from evoquant_tasks.site import Site
+from evoquant_tasks.steps import as_task
+
+from .forms import Minutes, Name, Workers, done, plainly
+from .study import Runtime, cycle_flow, running_on
+
+_SEARCH = 0.9
+"""The share of a cycle's progress bar that its generations fill."""
+
+
+@flow(name="list-studies", flow_run_name="list the studies")
+@plainly
+def list_studies() -> State[Any]:
+    """Shows every study, with its cycles, library and holdout."""
+    site = Site.here()
+    found: dict[str, Study | str] = {}
+    for name in site.names():
+        try:
+            found[name] = site.open(name)
+        except EvoQuantError as error:
+            found[name] = str(error)
+    publish("all", "studies", markdown.studies(found))
+    return done(f"{len(found)} study(ies):", ", ".join(found) or "none yet")
+
+
+@flow(name="run-cycles", flow_run_name="{study}: run cycles")
+@plainly
+def run_cycles(
+    study: Name,
+    cycles: Annotated[int, Field(ge=0, le=200)] = 0,
+    workers: Workers = 0,
+    budget_minutes: Minutes = 0,
+) -> State[Any]:
+    """Searches, tests and admits. It resumes a cycle that was cut short.
+
+    Args:
+        study: The study's name.
+        cycles: Completed cycles to reach. 0 is one more than it has.
+        workers: The most Ray actors. 0 is the study's cap.
+        budget_minutes: Stop at the first checkpoint after so long. 0 is no limit.
+    """
+    site, deadline = Site.here(), deadline_after(budget_minutes)
+    site.open(study)
+    with turns.queued_for(study) as turn:
+        while other := turn.ahead():
+            if time.monotonic() > deadline:
+                return done(f"The budget passed while waiting for {other}.", name="OutOfTime")
+            get_run_logger().info("Waiting for the run %r, which has this study.", other)
+            time.sleep(turns.PULSE)
+        finished, outcome = advance(site, study, cycles or None, workers, deadline)
+    return done(outcome, name="Completed" if finished else "OutOfTime")
+
+
+def deadline_after(minutes: float) -> float:
+    return time.monotonic() + (60 * minutes or math.inf)
+
+
+def advance(
+    site: Site, name: str, target: int | None, workers: int, deadline: float
+) -> tuple[bool, str]:
+    """Whether the study reached its target in time, and a sentence on how it stands."""
+    study = site.open(name)
+    if not (cycles := study.cycles_to_run(target)):
+        return True, f"It has {study.completed} cycle(s) already."
+    advisers_of(study, study.protocol(0).llm)  # a wrong setting shows before Ray is asked
+    bar = ProgressBar(name, len(cycles))
+    crew = Crew.of(study.protocol(0), workers, site.ray_address, deadline)
+    with services(crew, prefect=False) as pool:
+        for part, cycle in enumerate(cycles):
+            with running_on(Runtime(pool, bar.observer(part, _SEARCH), deadline)):
+                cycle_flow(study.bucket.url, cycle)
+            study.history.load()
+            if study.completed == cycle:
+                return False, f"The budget is spent in cycle {cycle}. The next run resumes it."
+            publish_cycle(name, study, cycle)
+            bar.show(part + 1, outcome := markdown.verdict(study.record(cycle)))
+            if cycle < cycles[-1] and time.monotonic() > deadline:
+                return False, f"The budget is spent. {outcome}"
+    return True, outcome
+
+
+@flow(name="submit-formulas", flow_run_name="{study}: submit formulas")
+@plainly
+def submit_formulas(
+    study: Name,
+    formulas: Annotated[list[str], Field(min_length=1, max_length=MOST_FORMULAS)],
+    earlier_trials: Annotated[int, Field(ge=0, le=MOST_EARLIER_TRIALS)] = 0,
+) -> State[Any]:
+    """Enters your own formulas in the study's next cycle, to meet the same checks.
+
+    Args:
+        study: The study's name.
+        formulas: Such as cs_rank(-momentum_20). If one is refused, none is queued.
+        earlier_trials: How many others you tried on these dates before choosing these.
+    """
+    texts = dict.fromkeys((text for text in formulas if text.strip()), "")
+    queued = submit(Site.here().open(study), texts, earlier_trials)
+    outcome = f"{len(queued.formulas)} formula(s) wait for cycle {queued.cycle}."
+    rows = markdown.table(("Id", "Formula"), ((identify(text), text) for text in queued.formulas))
+    publish(study, "submitted", markdown.page(f"{study}: {outcome}", rows))
+    return done(outcome)
+
+
+@flow(name="calibrate", flow_run_name="{study}: calibrate")
+@plainly
+def calibrate(
+    study: Name,
+    noise: Annotated[int, Field(ge=1, le=10_000)] = 20,
+    planted: Annotated[int, Field(ge=0, le=10_000)] = 6,
+    sharpes: tuple[float, ...] = (),
+    cycles: Annotated[int, Field(ge=1, le=200)] = 1,
+    settings: tuple[str, ...] = (),
+    workers: Workers = 0,
+) -> State[Any]:
+    """Measures false admissions and power on the study's own data, reshuffled. It resumes.
+
+    Args:
+        study: The study's name.
+        noise: Studies with nothing planted. Each costs as much as a real one.
+        planted: Studies at each strength.
+        sharpes: The strengths to plant. With none, three that suit the data.
+        cycles: Cycles in each study.
+        settings: Departures from the study's own, each as KEY=VALUE.
+        workers: The most Ray actors. 0 is the study's cap.
+    """
+    site = Site.here()
+    opened = site.open(study)
+    overrides = {key: str(value) for key, value in read_overrides(None, settings).items()}
+    request = experiments.Request(
+        noise=noise, planted=planted, sharpes=sharpes, cycles=cycles, overrides=overrides
+    )
+    request.settings(opened.protocol(0))
+    crew, observe = Crew.of(opened.protocol(0), workers, site.ray_address), ProgressBar(study, 1)
+    with services(crew, prefect=False) as pool:
+        measured = experiments.calibrate(opened, request, pool, as_task, observe.observer(0))
+    printed = markdown.as_printed(evidence.calibration(measured))
+    publish(study, "calibration", markdown.page(f"{study}: calibration", printed))
+    return done(f"False admissions: {measured.false_admissions}.")

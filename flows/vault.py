@@ -1,0 +1,173 @@
+"""The flows that touch the vault. They run in a work pool of their own, and never use Ray."""
+
+import re
+from datetime import date
+from typing import Any, Literal
+
+from prefect import State, flow, get_run_logger
+
+from evoquant_core import live
+from evoquant_core import study as core
+from evoquant_core.data import Period, Source, declared_units, parse_date
+from evoquant_core.errors import DataError, StudyError
+from evoquant_core.protocol import read_overrides
+from evoquant_core.report import live as told
+from evoquant_core.report import markdown, terminal, transfer
+from evoquant_core.report.tables import as_csv
+from evoquant_core.store import Bucket
+from evoquant_tasks.artifacts import publish
+from evoquant_tasks.site import Site
+
+from .forms import Bars, Name, done, plainly
+
+Preset = Literal["automatic", "equity-daily", "ashare-daily", "crypto-hourly", "equity-monthly"]
+
+
+@flow(name="create-study", flow_run_name="{study}: create")
+@plainly
+def create_study(
+    study: Name,
+    data: str,
+    universe: str = "",
+    sectors: str = "",
+    preset: Preset = "automatic",
+    start: date | None = None,
+    end: date | None = None,
+    holdout_start: date | None = None,
+    units: tuple[str, ...] = (),
+    settings: tuple[str, ...] = (),
+) -> State[Any]:
+    """Seals the holdout, then freezes the data and the first protocol.
+
+    Args:
+        study: A new name, of letters, digits, dots and dashes.
+        data: A CSV or Parquet file in the data folder, with timestamp, symbol and close.
+        universe: A membership file of symbol, start, end. Without one, hindsight may pay.
+        sectors: A file of symbol, sector.
+        preset: The starting settings. The automatic one follows the spacing of the bars.
+        start: The first day to read.
+        end: The last day to read.
+        holdout_start: The holdout's first day. By default, the last 20% is held out.
+        units: Each as NAME=UNIT, for a field that is a price, shares, money or a number.
+        settings: Each as KEY=VALUE, such as portfolio.cost_bps=10.
+    """
+    site = Site.here()
+    if not (prices := site.file(data)):
+        raise DataError("A study needs data. Name a file in the data folder.")
+    period = Period.parse(start, end)
+    plan = core.Plan(
+        source=Source(
+            prices, site.file(universe), site.file(sectors), period, declared_units(units)
+        ),
+        preset=None if preset == "automatic" else preset,
+        overrides=read_overrides(None, settings),
+        holdout_start=parse_date(holdout_start, "holdout_start"),
+        vault=site.vault(study),
+    )
+    return _created(study, core.create_study(site.location(study), plan))
+
+
+@flow(name="ingest", flow_run_name="{study}: ingest")
+@plainly
+def ingest(
+    study: Name, data: str = "", universe: str = "", sectors: str = "", accept_correction: str = ""
+) -> State[Any]:
+    """Appends new bars and membership changes to the vault. Running it twice changes nothing.
+
+    Args:
+        study: The study's name.
+        data: A file in the data folder, with the new bars and a few that the study has.
+        universe: A membership file. Symbols that it does not name stay as they are.
+        sectors: A file of symbol, sector, for new symbols.
+        accept_correction: To accept restated history as a new data version, give the reason.
+    """
+    site = Site.here()
+    delivery = live.Delivery(
+        site.file(data),
+        site.file(universe),
+        site.file(sectors),
+        correction=accept_correction or None,
+    )
+    receipt = live.ingest(site.open(study), delivery)
+    warnings = [note for note in receipt.notes if note.startswith("Warning")]
+    for warning in warnings:
+        get_run_logger().warning(warning)
+    sentences = map(markdown.text, [told.delivery(receipt), *receipt.notes])
+    publish(study, "ingested", markdown.page(f"{study}: new data", *sentences))
+    return done(told.delivery(receipt), *warnings)
+
+
+@flow(name="signals", flow_run_name="{study}: signals")
+@plainly
+def signals(study: Name, book: str = "") -> State[Any]:
+    """Writes the latest scores and target weights. This is recorded as an exposure of the holdout.
+
+    Args:
+        study: The study's name.
+        book: The book whose weights to give. By default, the study's main one.
+    """
+    site = Site.here()
+    opened = site.open(study)
+    issue, table = live.issue_signals(opened, book or None)
+    if site.signals:
+        place, folder = Bucket(site.signals), study
+    else:
+        place, folder = opened.vault(opened.charter().vault).bucket, "signals"
+    name = (
+        f"{folder}/{re.sub('[ :]', '-', issue.as_of)}.{opened.history.commits[-1].number:06d}.csv"
+    )
+    place.create(name, as_csv(table))
+    publish(study, "signals", markdown.signals(study, issue))
+    decayed = [f"{one.id} has decayed." for one in issue.decay if one.decayed]
+    return done(told.reading(issue), f"The file is {place.url}/{name}.", *decayed)
+
+
+@flow(name="roll", flow_run_name="{study}: roll")
+@plainly
+def roll(
+    study: Name, child: str = "", min_holdout: Bars = 0, holdout_start: date | None = None
+) -> State[Any]:
+    """Starts a child study on a later window, with this one's protocol, library and null worlds.
+
+    This study's holdout is then spent, and it takes no more cycles or bars.
+
+    Args:
+        study: The study's name.
+        child: The new study's name. By default, this one's with .2, .3 and so on.
+        min_holdout: The fewest fresh bars to hold out. 0 is a year, or the old holdout if shorter.
+        holdout_start: The new holdout's first day. By default, the usual share of all bars.
+    """
+    site = Site.here()
+    parent = site.open(study)
+    order = len(parent.protocol(0).contract.eras) + 1
+    child = child.strip() or f"{study.removesuffix(f'.{order}')}.{order + 1}"
+    start = parse_date(holdout_start, "holdout_start")
+    rolled = live.roll(parent, site.location(child), min_holdout or None, start, site.vault(child))
+    return _created(child, rolled)
+
+
+@flow(name="open-holdout", flow_run_name="{study}: open the holdout")
+@plainly
+def open_holdout(study: Name, confirm: bool = False) -> State[Any]:
+    """Scores the latest library on the holdout. The opening is recorded, and cannot be undone.
+
+    Args:
+        study: The study's name.
+        confirm: I have finished searching, and know that later cycles will be marked.
+    """
+    opened = Site.here().open(study)
+    if not confirm:
+        raise StudyError("The holdout stays sealed. To open it, run again and tick confirm.")
+    opening = core.open_holdout(opened)
+    printed = markdown.as_printed(transfer.opening(opened, opening))
+    publish(study, "holdout", markdown.page(f"{study}: the holdout", printed))
+    confirmed = sum(factor.confirmed for factor in opening.factors)
+    outcome = f"{confirmed} of {len(opening.factors)} factor(s) confirmed."
+    return done(outcome, transfer.SEEN_BEFORE * bool(opening.exposures))
+
+
+def _created(name: str, study: core.Study) -> State[Any]:
+    publish(name, "created", markdown.page(name, markdown.as_printed(terminal.creation(study))))
+    charter = study.charter()
+    warnings = (note for note in charter.notes if note.startswith("Warning"))
+    return done(f"Created {name}, with the holdout from {charter.holdout.first}.", *warnings)

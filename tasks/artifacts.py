@@ -1,0 +1,53 @@
+"""What a run shows in Prefect's UI."""
+
+import math
+import re
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any
+
+from prefect import artifacts, get_run_logger
+
+from evoquant_core.report import markdown
+from evoquant_core.study import Progress, Study
+
+
+def publish(study: str, topic: str, page: str) -> None:
+    artifacts.create_markdown_artifact(page, key=_key(study, topic))
+
+
+def publish_cycle(name: str, study: Study, cycle: int) -> None:
+    record = study.record(cycle)
+    publish(name, "protocol changes", markdown.protocol_changes(name, study, cycle))
+    publish(name, "gate funnel", markdown.funnel(name, record))
+    publish(name, "real against nulls", markdown.against_nulls(name, record))
+
+
+class ProgressBar:
+    """An artifact that fills as a run goes through its parts, and a log line for each step."""
+
+    def __init__(self, study: str, parts: int) -> None:
+        self._id: Any = artifacts.create_progress_artifact(0, key=_key(study, "progress"))
+        self._parts, self._shown, self._log = parts, 0.0, get_run_logger()
+
+    def observer(self, part: int, share: float = 1) -> Callable[[Progress], None]:
+        """The first stage takes `share` of the part: how many will follow it is not known."""
+
+        def observe(now: Progress) -> None:
+            state = f"{now.stage}: {now.done}/{now.total} {now.unit}"
+            if math.isfinite(now.best_ir + now.best_null_ir):
+                state += f", best IR {now.best_ir:.2f}, null {now.best_null_ir:.2f}"
+            self._log.info(state)
+            counted = now.unit in ("generations", "studies")
+            self.show(part + counted * share * now.done / max(now.total, 1), state)
+
+        return observe
+
+    def show(self, parts: float, state: str) -> None:
+        self._shown = max(self._shown, 100 * parts / self._parts)
+        with suppress(Exception):  # a search goes on through an outage of the server
+            artifacts.update_progress_artifact(self._id, self._shown, markdown.text(state))
+
+
+def _key(study: str, topic: str) -> str:
+    return re.sub(r"[^a-z0-9]+", "-", f"{study} {topic}".lower())
