@@ -135,12 +135,11 @@ def _password(path: Path) -> str:
 def _bury_the_dead() -> None:
     """Whatever was running when this service last stopped has stopped with it."""
     from prefect import get_client
-    from prefect.client.schemas import StateType, filters
     from prefect.states import Crashed
 
-    live = [StateType.PENDING, StateType.RUNNING, StateType.CANCELLING]
-    state = filters.FlowRunFilterState(type=filters.FlowRunFilterStateType(any_=live))
+    from evoquant_tasks.turns import unfinished
+
     with get_client(sync_client=True) as client:
-        for run in client.read_flow_runs(flow_run_filter=filters.FlowRunFilter(state=state)):
+        for run in client.read_flow_runs(flow_run_filter=unfinished()):
             why = "The service stopped. Run this again to resume."
             client.set_flow_run_state(run.id, Crashed(message=why), force=True)

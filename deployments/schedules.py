@@ -56,4 +56,6 @@ def _schedule(study: str, table: Any) -> DeploymentScheduleCreate:
     except ParameterTypeError as error:
         raise SettingsError(f"{str(error).splitlines()[-1].strip(' -')}.") from None
     given = {key: valid[key] for key in parameters}
-    return DeploymentScheduleCreate(schedule=when, parameters=given, slug=FROM_FILE + study, active=True)
+    return DeploymentScheduleCreate(
+        schedule=when, parameters=given, slug=FROM_FILE + study, active=True
+    )

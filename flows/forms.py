@@ -6,6 +6,7 @@ from functools import wraps
 from typing import Annotated, Any, ParamSpec
 
 from prefect import State, get_run_logger
+from prefect.exceptions import FailedRun
 from prefect.states import Completed, Failed
 from pydantic import Field
 
@@ -32,11 +33,17 @@ def plainly(work: Callable[Parameters, State[Any]]) -> Callable[Parameters, Stat
         try:
             return work(*args, **kwargs)
         except EvoQuantError as error:
+            logging.getLogger("prefect.flow_runs").addFilter(_is_news)
             return Failed(message=str(error))
         finally:
             product.removeHandler(relay)
 
     return run
+
+
+def _is_news(record: logging.LogRecord) -> bool:
+    """Prefect would follow a failed state with a traceback of its own engine."""
+    return not (record.exc_info and isinstance(record.exc_info[1], FailedRun))
 
 
 def done(*sentences: str, name: str = "Completed") -> State[Any]:

@@ -1,7 +1,6 @@
 """The flows that touch the vault. They run in a work pool of their own, and never use Ray."""
 
 import re
-from datetime import date
 from typing import Any, Literal
 
 from prefect import State, flow, get_run_logger
@@ -31,9 +30,9 @@ def create_study(
     universe: str = "",
     sectors: str = "",
     preset: Preset = "automatic",
-    start: date | None = None,
-    end: date | None = None,
-    holdout_start: date | None = None,
+    start: str = "",
+    end: str = "",
+    holdout_start: str = "",
     units: tuple[str, ...] = (),
     settings: tuple[str, ...] = (),
 ) -> State[Any]:
@@ -45,7 +44,7 @@ def create_study(
         universe: A membership file of symbol, start, end. Without one, hindsight may pay.
         sectors: A file of symbol, sector.
         preset: The starting settings. The automatic one follows the spacing of the bars.
-        start: The first day to read.
+        start: The first day to read, as YYYY-MM-DD.
         end: The last day to read.
         holdout_start: The holdout's first day. By default, the last 20% is held out.
         units: Each as NAME=UNIT, for a field that is a price, shares, money or a number.
@@ -54,14 +53,14 @@ def create_study(
     site = Site.here()
     if not (prices := site.file(data)):
         raise DataError("A study needs data. Name a file in the data folder.")
-    period = Period.parse(start, end)
+    period = Period.parse(start.strip() or None, end.strip() or None)
     plan = core.Plan(
         source=Source(
             prices, site.file(universe), site.file(sectors), period, declared_units(units)
         ),
         preset=None if preset == "automatic" else preset,
         overrides=read_overrides(None, settings),
-        holdout_start=parse_date(holdout_start, "holdout_start"),
+        holdout_start=parse_date(holdout_start.strip() or None, "holdout_start"),
         vault=site.vault(study),
     )
     return _created(study, core.create_study(site.location(study), plan))
@@ -125,7 +124,7 @@ def signals(study: Name, book: str = "") -> State[Any]:
 @flow(name="roll", flow_run_name="{study}: roll")
 @plainly
 def roll(
-    study: Name, child: str = "", min_holdout: Bars = 0, holdout_start: date | None = None
+    study: Name, child: str = "", min_holdout: Bars = 0, holdout_start: str = ""
 ) -> State[Any]:
     """Starts a child study on a later window, with this one's protocol, library and null worlds.
 
@@ -135,13 +134,13 @@ def roll(
         study: The study's name.
         child: The new study's name. By default, this one's with .2, .3 and so on.
         min_holdout: The fewest fresh bars to hold out. 0 is a year, or the old holdout if shorter.
-        holdout_start: The new holdout's first day. By default, the usual share of all bars.
+        holdout_start: The new holdout's first day, as YYYY-MM-DD. By default, the usual share.
     """
     site = Site.here()
     parent = site.open(study)
     order = len(parent.protocol(0).contract.eras) + 1
     child = child.strip() or f"{study.removesuffix(f'.{order}')}.{order + 1}"
-    start = parse_date(holdout_start, "holdout_start")
+    start = parse_date(holdout_start.strip() or None, "holdout_start")
     rolled = live.roll(parent, site.location(child), min_holdout or None, start, site.vault(child))
     return _created(child, rolled)
 

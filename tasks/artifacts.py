@@ -12,15 +12,15 @@ from evoquant_core.report import markdown
 from evoquant_core.study import Progress, Study
 
 
-def publish(study: str, topic: str, page: str) -> None:
-    artifacts.create_markdown_artifact(page, key=_key(study, topic))
+def publish(study: str, topic: str, page: str, summary: str = "") -> None:
+    artifacts.create_markdown_artifact(page, _key(study, topic), markdown.text(summary) or None)
 
 
 def publish_cycle(name: str, study: Study, cycle: int) -> None:
-    record = study.record(cycle)
-    publish(name, "protocol changes", markdown.protocol_changes(name, study, cycle))
-    publish(name, "gate funnel", markdown.funnel(name, record))
-    publish(name, "real against nulls", markdown.against_nulls(name, record))
+    record, which = study.record(cycle), f"Cycle {cycle}"
+    publish(name, "protocol changes", markdown.protocol_changes(name, study, cycle), which)
+    publish(name, "gate funnel", markdown.funnel(name, record), which)
+    publish(name, "real against nulls", markdown.against_nulls(name, record), which)
 
 
 class ProgressBar:

@@ -111,6 +111,11 @@ class RayPool:
             elif now - hand.since > self._patience:
                 self._dismiss(hand)
 
+    def close(self) -> None:
+        """Ray Client would keep the CPUs for half a minute, in case its driver comes back."""
+        for hand in list(self._hands):
+            self._dismiss(hand)
+
     def _ready(self) -> list[_Hand]:
         return [hand for hand in self._hands if hand.greeting is None]
 

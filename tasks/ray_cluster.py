@@ -64,9 +64,9 @@ def joined_cluster(address: str) -> Iterator[None]:
 
     try:
         try:
-            ray.init(address=address, log_to_driver=False, logging_level=logging.ERROR)
+            _connect(address)
         except (OSError, RuntimeError, ValueError, ray.exceptions.RayError) as error:
-            cause = next(iter(str(error).strip().splitlines()), type(error).__name__)[:300]
+            cause = (str(error).strip() or type(error).__name__).splitlines()[-1][:300]
             raise EvoQuantError(
                 f"Cannot join the Ray cluster at {address}: {cause.rstrip('.')}. Check "
                 "RAY_AUTH_MODE and RAY_AUTH_TOKEN, and that it runs this Ray and Python. From "
@@ -79,6 +79,19 @@ def joined_cluster(address: str) -> Iterator[None]:
         ) from None
     finally:
         ray.shutdown()
+
+
+def _connect(address: str, attempts: int = 3) -> None:
+    """Ray Client's server forks a process for each driver, which now and then dies at birth."""
+    import ray
+
+    try:
+        ray.init(address=address, log_to_driver=False, logging_level=logging.ERROR)
+    except ConnectionAbortedError:
+        if attempts == 1:
+            raise
+        ray.shutdown()
+        _connect(address, attempts - 1)
 
 
 def _knock(address: str) -> None:

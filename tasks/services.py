@@ -2,8 +2,9 @@
 
 import math
 import os
+import sys
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, redirect_stdout
 from dataclasses import dataclass
 
 from evoquant_core.protocol import Protocol
@@ -42,6 +43,8 @@ def services(crew: Crew, prefect: bool = True) -> Iterator[Executor]:
     with ExitStack() as stack:
         hand_over = stack.enter_context(janitor(scratch))
         stack.enter_context(environment(PRIVATE))
+        # Ray prints news of a dead worker where a command's JSON is to go.
+        stack.enter_context(redirect_stdout(sys.stderr))
         wait_for_prefect = stack.enter_context(prefect_server(scratch)) if prefect else None
         hand_over()
         if crew.address:
@@ -58,3 +61,4 @@ def services(crew: Crew, prefect: bool = True) -> Iterator[Executor]:
             wait_for_prefect()
         hand_over()
         yield pool
+        pool.close()

@@ -16,7 +16,10 @@ from prefect import get_client
 from prefect.client.schemas import FlowRun, filters
 from prefect.client.schemas.objects import StateType
 from prefect.runtime import flow_run
+from prefect.states import Crashed
 from prefect.types import KeyValueLabels
+
+from .webhook import notify
 
 PULSE = 15
 """Seconds between signs of life."""
@@ -38,17 +41,28 @@ class Turn:
             client.update_flow_run_labels(self.run, labels)
 
     def ahead(self) -> str | None:
-        """The name of a run that goes before this one."""
-        states = filters.FlowRunFilterStateType(any_=[StateType.RUNNING, StateType.CANCELLING])
+        """The name of a run that goes before this one. Those that have died are marked so."""
         with get_client(sync_client=True) as client:
             this = client.read_flow_run(self.run)
-            running = client.read_flow_runs(
-                flow_filter=filters.FlowFilter(name=filters.FlowFilterName(any_=_DRIVERS)),
-                flow_run_filter=filters.FlowRunFilter(
-                    state=filters.FlowRunFilterState(type=states)
-                ),
-            )
-        return next((other.name for other in running if precedes(other, this, self.study)), None)
+            drivers = filters.FlowFilter(name=filters.FlowFilterName(any_=_DRIVERS))
+            running = client.read_flow_runs(flow_filter=drivers, flow_run_filter=unfinished())
+            for other in (other for other in running if _precedes(other, this, self.study)):
+                if not _silent(other, this):
+                    return other.name
+                why = "Its worker died. A later run has resumed the study."
+                children = client.read_flow_runs(flow_run_filter=unfinished(parent=other.id))
+                for dead in (other, *children):
+                    client.set_flow_run_state(dead.id, Crashed(message=why), force=True)
+                notify("failure", self.study, why, run=str(other.id))
+        return None
+
+
+def unfinished(parent: UUID | None = None) -> filters.FlowRunFilter:
+    types = [StateType.PENDING, StateType.RUNNING, StateType.CANCELLING]
+    return filters.FlowRunFilter(
+        state=filters.FlowRunFilterState(type=filters.FlowRunFilterStateType(any_=types)),
+        parent_flow_run_id=parent and filters.FlowRunFilterParentFlowRunId(any_=[parent]),
+    )
 
 
 @contextmanager
@@ -68,12 +82,14 @@ def queued_for(study: str) -> Iterator[Turn]:
         ended.set()
 
 
-def precedes(other: FlowRun, this: FlowRun, study: str) -> bool:
-    """Signs of life are dated by the server, so no two clocks are compared."""
-    if not (other.start_time and other.updated and this.start_time and this.updated):
+def _precedes(other: FlowRun, this: FlowRun, study: str) -> bool:
+    if not (other.start_time and this.start_time):
         return False
-    return (
-        (other.labels or {}).get(_LABEL, other.parameters.get("study")) == study
-        and (other.start_time, other.id) < (this.start_time, this.id)
-        and this.updated - other.updated < timedelta(seconds=PULSE * _SILENCE)
-    )
+    older = (other.start_time, other.id) < (this.start_time, this.id)
+    return older and (other.labels or {}).get(_LABEL, other.parameters.get("study")) == study
+
+
+def _silent(other: FlowRun, this: FlowRun) -> bool:
+    """Signs of life are dated by the server, so no two clocks are compared."""
+    longest = timedelta(seconds=PULSE * _SILENCE)
+    return bool(other.updated and this.updated and this.updated - other.updated > longest)

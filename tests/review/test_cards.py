@@ -105,6 +105,12 @@ def test_a_kernel_that_peeks_fails_the_prefix_check(arena, monkeypatch):
     assert proposed(arena)[1].rejected_at == "causality"
 
 
+def test_a_composite_operator_is_not_taken_twice_under_two_names(arena):
+    child, _ = proposed(arena, **OPERATOR, formula="ts_max(x, w) / ts_min(x, w)")
+    twin = OPERATOR | {"name": "twin", "formula": "ts_max(x,w)/ts_min(x,w)"}
+    assert "its formula is that of swing" in proposed(arena.under(child), **twin)[1].reason
+
+
 def test_a_composite_operator_is_written_out_where_a_world_accepts_it(arena):
     child, _ = proposed(arena, **OPERATOR, formula="ts_max(x, w) / ts_min(x, w)")
     grammar, own = Grammar(child), arena.under(child)

@@ -5,15 +5,19 @@ import secrets
 import socket
 import subprocess
 import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from urllib.request import urlopen
 
 import pytest
 import s3fs
+from botocore.exceptions import ConnectionClosedError
 
 from evoquant_core.errors import StudyError
+from evoquant_core.search import InProcess
 from evoquant_core.store import Bucket
-from evoquant_core.study import open_holdout, verify
-from support import finished_study, program
+from evoquant_core.study import Study, open_holdout, run_cycle, verify
+from support import finished_study, new_study, program
 
 
 @pytest.fixture(scope="module")
@@ -45,6 +49,12 @@ def s3(tmp_path_factory):
             server.kill()
 
 
+@pytest.fixture(autouse=True)
+def new_connection():
+    """s3fs keeps a connection, with the endpoint and credentials that it first had."""
+    s3fs.S3FileSystem.clear_instance_cache()
+
+
 def wait_for(url):
     for _ in range(300):
         try:
@@ -73,3 +83,42 @@ def test_a_name_on_s3_is_created_once(s3):
 def test_a_missing_bucket_is_reported(s3):
     with pytest.raises(StudyError, match="Cannot write to s3://absent/study"):
         Bucket("s3://absent/study").create("name", b"")
+
+
+def test_two_drivers_at_once_cannot_fork_a_study(s3, noise, tmp_path):
+    new_study("s3://studies/two", noise.prices)
+
+    def drive(study):
+        with suppress(StudyError):
+            return run_cycle(study, InProcess())
+
+    with ThreadPoolExecutor() as threads:
+        records = threads.map(drive, [Study.open("s3://studies/two") for _ in range(2)])
+    calm = finished_study(tmp_path, noise.prices)
+    assert list(filter(None, records)) == calm.records()
+    assert Study.open("s3://studies/two").history.head == calm.history.head
+
+
+@pytest.mark.parametrize("landed", [b"ours", b"theirs"])
+def test_a_write_whose_answer_was_lost_knows_whether_it_won(s3, monkeypatch, landed):
+    put = s3fs.S3FileSystem._pipe_file
+
+    async def cut_off(files, path, content, **options):
+        if not await files._exists(path):
+            await put(files, path, landed)
+            raise ConnectionClosedError(endpoint_url="")
+        await put(files, path, content, **options)
+
+    monkeypatch.setattr(s3fs.S3FileSystem, "_pipe_file", cut_off)
+    bucket = Bucket("s3://studies/lost")
+    assert bucket.create(landed.decode(), b"ours") == (landed == b"ours")
+    assert bucket.read(landed.decode()) == landed
+
+
+def test_a_server_that_stays_down_is_reported(s3, monkeypatch):
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        monkeypatch.setenv("AWS_ENDPOINT_URL", f"http://127.0.0.1:{closed.getsockname()[1]}")
+        monkeypatch.setenv("EVOQUANT_STORE_PATIENCE", "1")
+        with pytest.raises(StudyError, match="Cannot list s3://studies/one: Could not connect"):
+            Study.open("s3://studies/one")

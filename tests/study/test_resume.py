@@ -1,3 +1,4 @@
+from contextlib import suppress
 from itertools import count
 
 import pytest
@@ -5,12 +6,8 @@ import pytest
 from evoquant_core.errors import StudyError
 from evoquant_core.search import InProcess
 from evoquant_core.store import Bucket
-from evoquant_core.study import Study, run_cycle, submit, verify
-from support import BLIND, LENIENT, PLANTED, copy_of, finished_study, new_study
-
-
-class CrashError(Exception):
-    pass
+from evoquant_core.study import OutOfTimeError, Study, directly, run_cycle, submit, until, verify
+from support import BLIND, LENIENT, PLANTED, CrashError, copy_of, finished_study, new_study
 
 
 def test_a_crash_at_any_write_changes_nothing(planted, tmp_path, monkeypatch):
@@ -60,3 +57,28 @@ def test_a_study_runs_no_more_cycles_than_it_declared(noise, tmp_path):
     assert not study.cycles_to_run(1)
     with pytest.raises(StudyError, match="at most 1 cycle"):
         study.cycles_to_run(None)
+
+
+def test_each_run_with_no_time_gains_a_generation_and_the_study_is_the_same(noise, tmp_path):
+    hurried, progress = new_study(tmp_path / "hurried", noise.prices), []
+    while not hurried.completed:
+        with suppress(OutOfTimeError):
+            run_cycle(hurried, InProcess(), until(0, directly))
+        progress.append(len(hurried.commits("generation")))
+    assert progress == [1, 2, 3, 3]
+    assert hurried.history.head == finished_study(tmp_path / "calm", noise.prices).history.head
+
+
+def test_more_workers_than_worlds_all_get_work_and_the_study_is_the_same(noise, tmp_path):
+    class Wide(InProcess):
+        width = 16
+
+        def map(self, work, context, items):
+            units.extend([len(items)] * (work.__name__ == "_evaluate"))
+            return super().map(work, context, items)
+
+    wide, units = new_study(tmp_path / "wide", noise.prices), []
+    run_cycle(wide, Wide())
+    assert wide.ledger()["world"].nunique() == 3
+    assert min(units[:3]) >= Wide.width
+    assert wide.history.head == finished_study(tmp_path / "narrow", noise.prices).history.head

@@ -1,0 +1,58 @@
+"""`evoquant serve`, through three nights."""
+
+import os
+import socket
+import subprocess
+from contextlib import suppress
+
+import psutil
+
+from evoquant_core.study import Study, submit
+from live.markets import bars
+from orchestration.hook_server import SECRET, receiving
+from orchestration.prefect_api import Prefect
+from orchestration.watching import stayed_on_loopback, traced
+from support import BLIND, EVOQUANT, LENIENT, PLANTED, new_study
+
+
+def test_nights_on_one_machine(planted, tmp_path):
+    settings = BLIND | LENIENT | {"task.max_cycles": 1, "books.kinds": ["equal_weight"]}
+    study = new_study(tmp_path / "studies/one", bars(planted.prices, stop=580), settings)
+    submit(study, {PLANTED: ""})
+    feed = bars(planted.prices, 570)
+    feed.to_csv(tmp_path / "latest.csv", index=False)
+    feed.loc[0, "volume"] *= 2
+    feed.to_csv(tmp_path / "restated.csv", index=False)
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    command = traced(tmp_path / "trace", EVOQUANT, "serve", "--port", str(port), "--workers", "1")
+
+    with receiving() as (url, told):
+        environment = {**os.environ, "EVOQUANT_WEBHOOK_URL": url, "COLUMNS": "300"}
+        tracer = psutil.Popen(command, cwd=tmp_path, env=environment, stdout=subprocess.PIPE)
+        try:
+            assert any(line.startswith(b"Open http://127.0.0.1") for line in tracer.stdout)
+            password = tmp_path / ".evoquant/password"
+            prefect = Prefect(f"http://127.0.0.1:{port}", password.read_text().strip())
+            first = prefect.start("nightly", study="one").ends()
+            second = prefect.start("nightly", study="one", data="latest.csv", roll=True).ends()
+            third = prefect.start("nightly", study="one", data="restated.csv").ends("Failed")
+            tracer.children()[0].terminate()
+            tracer.wait(60)
+        finally:
+            with suppress(psutil.NoSuchProcess):
+                for process in [*tracer.children(recursive=True), tracer]:
+                    process.kill()
+
+    assert "1 factor(s) admitted in cycle 0" in first
+    assert "one has used its 1 cycle(s). A roll takes 96 more bar(s). Signals of" in second
+    assert f"{feed['symbol'][0]} on {feed['timestamp'][0]:%Y-%m-%d}: its volume" in third
+    assert [body["event"] for body in told] == ["admission", "failure"]
+    assert told[0]["factors"][0]["expression"] == PLANTED
+    study = Study.open(study.location)
+    assert (study.completed, len(study.ingestions()), len(study.issues())) == (1, 1, 2)
+    assert len(list((tmp_path / "studies/one/vault/signals").iterdir())) == 2
+    assert stayed_on_loopback(tmp_path / "trace")
+    assert password.stat().st_mode & 0o077 == 0
+    kept = [*password.parent.glob("*.log"), *password.parent.glob("prefect.db*")]
+    assert [path.name for path in kept if SECRET.encode() in path.read_bytes()] == []

@@ -1,0 +1,303 @@
+"""The services of docker-compose.yml, used as a team would use them. The tests go in order."""
+
+import io
+import json
+import os
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+import httpx
+import pandas as pd
+import psutil
+import pytest
+import s3fs
+from playwright.sync_api import expect, sync_playwright
+
+from evoquant_core.experiments import Planted, simulate
+from evoquant_core.study import Study, verify
+from live.markets import bars
+from orchestration.containers import Stack, new_passwords
+from orchestration.prefect_api import Prefect
+from support import LENIENT, PLANTED, SMALL, finished_study, new_study, program, wait_until
+
+ONE = SMALL | LENIENT | {"nulls.max": 3, "task.max_cycles": 1, "books.kinds": ["equal_weight"]}
+LONG = {"search.generations": 50, "search.population": 12, "admission.finalists": 1}
+LONG |= {"compute.max_workers": 3}
+PASSWORDS = new_passwords()
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("stack")
+    prices = simulate(assets=40, bars=730, seed=2, planted=Planted(PLANTED, sharpe=10)).prices
+    (folder / "data").mkdir()
+    bars(prices, stop=600).to_csv(folder / "data/prices.csv", index=False)
+    bars(prices, 590).to_csv(folder / "data/latest.csv", index=False)
+    (folder / "nightly.toml").touch()
+    return folder
+
+
+@pytest.fixture(scope="module")
+def stack(folder):
+    small = {"RAY_WORKER_CPUS": "1", "RAY_STORE_BYTES": "200000000"}
+    places = {"DATA_FOLDER": f"{folder}/data", "NIGHTLY_FILE": f"{folder}/nightly.toml"}
+    stack = Stack(folder, PASSWORDS | small | places)
+    try:
+        stack.up()
+        with pytest.MonkeyPatch.context() as patch:
+            patch.setenv("AWS_ENDPOINT_URL", f"http://127.0.0.1:{stack.ports['storage']}")
+            patch.setenv("AWS_ACCESS_KEY_ID", "vault")
+            patch.setenv("AWS_SECRET_ACCESS_KEY", PASSWORDS["STORAGE_VAULT_PASSWORD"])
+            patch.setenv("AWS_EC2_METADATA_DISABLED", "true")
+            s3fs.S3FileSystem.clear_instance_cache()
+            yield stack
+    finally:
+        s3fs.S3FileSystem.clear_instance_cache()
+        stack.down()
+
+
+@pytest.fixture(scope="module")
+def prefect(stack):
+    url = f"http://127.0.0.1:{stack.ports['prefect']}"
+    return Prefect(url, f"evoquant:{PASSWORDS['PREFECT_PASSWORD']}")
+
+
+@pytest.fixture(scope="module")
+def orphan(stack, prefect, noise):
+    """A run whose worker's host has lost power, and come back."""
+    new_study("s3://studies/long", noise.prices, LONG, vault="s3://vaults/long")
+    run = prefect.start("run-cycles", study="long")
+    goes_on(run)
+    stack["search-worker"].kill()
+    stack["search-worker"].start()
+    return run
+
+
+def goes_on(run):
+    """Waits for two more generations of the long study."""
+    history = Study("s3://studies/long").history
+    wanted = len(history.stored()) + 2
+    wait_until(lambda: len(history.stored()) >= wanted or run.ended(), pause=0.05)
+    assert not run.ended(), run.log()
+
+
+def actors(stack):
+    nodes = (one for one in stack.containers.values() if one.service == "ray-worker")
+    return [actor for node in nodes for actor in node.processes("ray::Worker")]
+
+
+@contextmanager
+def held_up(stack):
+    """The search waits, so that it cannot finish before the next thing happens to it."""
+    held = actors(stack)
+    for actor in held:
+        actor.suspend()
+    yield held
+    for actor in held:
+        with suppress(psutil.NoSuchProcess):
+            actor.resume()
+
+
+def storage_as(user):
+    secret = PASSWORDS[f"STORAGE_{user.upper()}_PASSWORD"]
+    return s3fs.S3FileSystem(key=user, secret=secret, use_listings_cache=False)
+
+
+@pytest.fixture
+def page(prefect):
+    quiet = ["--disable-gpu", "--disable-quic", "--disable-background-networking"]
+    quiet += ["--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"]
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=program("chromium"), args=quiet)
+        page = browser.new_page(base_url=prefect.url, viewport={"width": 1280, "height": 1000})
+        page.set_default_timeout(120_000)
+        expect.set_options(timeout=120_000)
+        page.goto("/v2/login")
+        page.locator("input").fill(prefect.password)
+        page.keyboard.press("Enter")
+        stored = "password => Object.values(localStorage).includes(btoa(password))"
+        page.wait_for_function(stored, arg=prefect.password)
+        yield page
+        browser.close()
+
+
+def test_a_killed_driver_has_lost_nothing(orphan):
+    assert orphan["state_type"] == "RUNNING"
+    assert Study.open("s3://studies/long").begun
+    assert verify("s3://studies/long").problems == ()
+
+
+def test_a_run_from_the_form_completes_and_shows_its_artifacts(prefect, page, folder):
+    settings = [f"{key}={json.dumps(value)}" for key, value in ONE.items()]
+    created = prefect.start("create-study", study="one", data="prices.csv", settings=settings)
+    shots = Path(os.environ.get("SCREENSHOTS", folder))
+    page.goto(f"/v2/deployments/deployment/{prefect.deployment('run-cycles')['id']}/run")
+    expect(page.get_by_text("Completed cycles to reach.")).to_be_visible()
+    page.get_by_role("textbox", name="study").fill("one")
+    page.screenshot(path=shots / "form.png")
+    assert created.ends().startswith("Created one")
+    with page.expect_response("**/create_flow_run"):
+        page.get_by_role("button", name="Submit").click()
+    page.goto("about:blank")
+    run = prefect.runs("run-cycles")[-1]
+    assert "1 factor(s) admitted in cycle 0" in run.ends()
+    assert run["name"] == "one: run cycles"
+    assert float(run.artifacts()["one-progress"]) == 100
+
+    page.goto(f"/v2/runs/flow-run/{run.id}?tab=Artifacts")
+    for key, words in {
+        "one-gate-funnel": "wrong_entity",
+        "one-protocol-changes": "From the protocol of cycle 0",
+        "one-real-against-nulls": Study.open("s3://studies/one").library()[0].expression,
+    }.items():
+        page.get_by_text(key).click()
+        expect(page.get_by_text(words).first).to_be_visible()
+        page.screenshot(path=shots / f"{key}.png")
+        drawn = page.locator("img[src^='data:']").evaluate_all(
+            "all => all.map(i => i.naturalWidth)"
+        )
+        assert drawn == [680] * (key == "one-real-against-nulls")
+        page.go_back()
+
+
+def test_that_study_is_the_one_that_a_folder_gives(stack, folder, tmp_path):
+    local = finished_study(tmp_path, folder / "data/prices.csv", overrides=ONE)
+    remote = Study.open("s3://studies/one")
+    pd.testing.assert_frame_equal(remote.ledger(), local.ledger())
+    assert remote.records() == local.records()
+
+
+def test_the_search_cannot_read_the_vault_and_nobody_can_delete(stack):
+    search, vault = storage_as("search"), storage_as("vault")
+    (sealed,), first = vault.find("vaults/one"), "studies/one/commits/00000000"
+    for refused in (
+        lambda: search.cat_file(sealed),
+        lambda: search.ls("vaults"),
+        lambda: search.call_s3("copy_object", Bucket="studies", Key="loot", CopySource=sealed),
+        lambda: search.pipe_file("vaults/one/other", b""),
+        lambda: search.ls("signals"),
+        lambda: search.rm_file(first),
+        lambda: search.call_s3("delete_bucket", Bucket="studies"),
+        lambda: vault.rm_file(sealed),
+        lambda: storage_as("signals").cat_file(first),
+    ):
+        with pytest.raises(PermissionError):
+            refused()
+    assert stack["search-worker"].run("ls", "/srv/data").returncode != 0
+
+
+def test_prefect_and_ray_want_their_passwords(stack, prefect):
+    assert httpx.post(f"{prefect.url}/api/flows/filter", trust_env=False).status_code == 401
+    arguments = ["env", "-u", "PREFECT_API_URL", "RAY_AUTH_TOKEN=wrong", "evoquant", "doctor"]
+    result = stack["search-worker"].run(*arguments, "--json")
+    (failed,) = (one for one in json.loads(result.stdout)["checks"] if one["state"] == "fail")
+    assert (result.returncode, failed["check"]) == (1, "ray")
+    assert "RAY_AUTH_TOKEN" in failed["detail"]
+
+
+def test_doctor_finds_the_search_sound_and_tells_the_vaults_credentials(stack):
+    def findings(container):
+        checks = json.loads(stack[container].run("evoquant", "doctor", "--json").stdout)["checks"]
+        return {(one["check"], one["state"]) for one in checks if one["state"] != "skip"}
+
+    sound = {(check, "ok") for check in ("store", "prefect", "versions")}
+    assert findings("search-worker") == sound | {("vault", "ok"), ("ray", "ok")}
+    assert findings("vault-worker") == sound | {("vault", "fail")}
+
+
+def test_the_other_deployments(prefect):
+    submitted = prefect.start("submit-formulas", study="long2", formulas=["-returns"])
+    listed = prefect.start("list-studies")
+    opened = prefect.start("open-holdout", study="one", confirm=True)
+    smaller = ["search.generations=1", "search.population=12"]
+    calibrated = prefect.start("calibrate", study="one", noise=1, planted=0, settings=smaller)
+    assert submitted.ends("Failed").startswith("There is no study named long2.")
+    assert "Traceback" not in submitted.log()
+    assert listed.ends() == "2 study(ies): long, one"
+    assert "| long | 0 of 11, and one begun | 0 |" in listed.artifacts()["all-studies"]
+    assert opened.ends() == "1 of 1 factor(s) confirmed."
+    assert calibrated.ends().startswith("False admissions")
+    assert Study.open("s3://studies/one").calibration().false_admissions.of == 1
+
+
+def test_a_scheduled_night_ingests_rolls_searches_within_its_budget_and_signals(
+    stack, prefect, folder
+):
+    (folder / "nightly.toml").write_text(
+        '[one]\ncron = "* * * * *"\ntimezone = "Asia/Shanghai"\n'
+        'data = "latest.csv"\nroll = true\nbudget_minutes = 0.001\n'
+    )
+    assert stack["deploy"].start().process.wait() == 0
+    night = wait_until(lambda: prefect.runs("nightly"), pause=1)[0]
+    wait_until(lambda: night["state_type"] != "SCHEDULED", pause=0.5)
+    nightly = prefect.deployment("nightly")
+    path = f"deployments/{nightly['id']}/schedules/{nightly['schedules'][0]['id']}"
+    prefect.call("PATCH", path, active=False)
+
+    told = night.ends("OutOfTime")
+    assert night["auto_scheduled"]
+    for sentence in ("Added 130 bar(s)", "has used its 1 cycle(s)", "Created one.2", "budget is"):
+        assert sentence in told
+    pools = {prefect.runs(flow)[0]["work_pool_name"] for flow in ("ingest", "roll", "signals")}
+    assert (night["work_pool_name"], pools) == ("evoquant-search", {"evoquant-vault"})
+    child, reader = Study.open("s3://studies/one.2"), storage_as("signals")
+    assert (len(child.commits("generation")), child.exposures()) == (1, 1)
+    (name,) = reader.find("signals/one.2")
+    weights = pd.read_csv(io.BytesIO(reader.cat_file(name)))["weight"]
+    assert (weights.sum(), weights.abs().sum()) == pytest.approx((0, 1), abs=1e-4)
+
+
+def test_deploying_again_keeps_a_pause_and_a_schedule_from_the_ui(stack, prefect):
+    url = f"deployments/{prefect.deployment('nightly')['id']}/schedules"
+    own = {"schedule": {"cron": "0 0 1 1 *"}, "parameters": {"study": "long"}, "active": False}
+    prefect.send("POST", url, [own])
+    before = prefect.call("GET", url)
+    assert stack["deploy"].start().process.wait() == 0
+    assert len(before) == 2
+    assert prefect.call("GET", url) == before
+
+
+def test_no_trial_is_lost_or_doubled_whatever_dies(stack, prefect, orphan, noise, tmp_path):
+    run = prefect.start("run-cycles", study="long")
+    goes_on(run)
+    assert "worker died" in orphan.ends("Crashed")
+
+    (actor,) = actors(stack)
+    actor.kill()
+    goes_on(run)
+
+    with held_up(stack):
+        # One actor of the study's three has a CPU. The others are what an autoscaler would see.
+        demand = "{'CPU': 1.0}: 2+ pending"
+        wait_until(lambda: demand in stack["ray-head"].run("ray", "status").stdout, seconds=50)
+        joiner = stack.add("ray-worker", "second-ray-worker").start()
+        wait_until(lambda: joiner.processes("ray::Worker"), pause=0.2)
+        stack["ray-worker"].kill()
+    goes_on(run)
+
+    stack["storage"].kill()
+    wait_until(lambda: "The store does not answer" in run.log(), pause=1)
+    with held_up(stack):
+        wait_until(stack["storage"].start().ready, pause=0.5)
+    goes_on(run)
+
+    with held_up(stack):
+        second = prefect.start("run-cycles", study="long")
+        wait_until(lambda: "Waiting for the run 'long: run cycles'" in second.log(), pause=1)
+        run.cancel()
+        run.ends("Cancelled")
+        assert Study.open("s3://studies/long").completed == 0
+    second.ends()
+
+    disturbed = Study.open("s3://studies/long")
+    calm = finished_study(tmp_path, noise.prices, overrides=LONG)
+    pd.testing.assert_frame_equal(disturbed.ledger(), calm.ledger())
+    assert disturbed.records() == calm.records()
+    assert verify("s3://studies/long").problems == ()
+
+
+def test_no_password_reaches_a_log_or_prefects_records(stack, prefect):
+    kept = [(one.folder / "log").read_text() for one in stack.containers.values()]
+    kept += [str(prefect.call("POST", f"{kind}/filter")) for kind in ("deployments", "flow_runs")]
+    kept += [run.log() for flow in ("run-cycles", "nightly") for run in prefect.runs(flow)]
+    assert [name for name, password in PASSWORDS.items() if password in "".join(kept)] == []
