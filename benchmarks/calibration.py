@@ -88,7 +88,9 @@ def main() -> None:
     parser.add_argument("--seed", type=int, default=0, help="use another to tune anything")
     parser.add_argument("--report", action="store_true", help="show what is there; run nothing")
     given = parser.parse_args()
-    results = outcomes(given.results, STUDIES, None if given.report else partial(run, given))
+    results = outcomes(
+        given.results, STUDIES, None if given.report else partial(run, given), Outcome
+    )
     print(*report(results, formulas()), sep="\n")
 
 

@@ -126,7 +126,7 @@ def main() -> None:
     parser.add_argument("--report", action="store_true", help="show what is there; run nothing")
     given = parser.parse_args()
     runner = None if given.report else partial(run, given.seed)
-    print(*report(outcomes(given.results, STUDIES, runner)), sep="\n")
+    print(*report(outcomes(given.results, STUDIES, runner, Outcome)), sep="\n")
 
 
 if __name__ == "__main__":

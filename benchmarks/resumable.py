@@ -7,19 +7,23 @@ from multiprocessing import Pool
 from pathlib import Path
 from typing import TypeVar
 
-from evoquant_core.experiments import Outcome
+from evoquant_core.protocol import Document
 
 Design = TypeVar("Design", bound=tuple)
+Outcome = TypeVar("Outcome", bound=Document)
 
 
 def outcomes(
-    path: Path, studies: Mapping[Design, int], run: Callable[[Design, int], Outcome] | None
+    path: Path,
+    studies: Mapping[Design, int],
+    run: Callable[[Design, int], Outcome] | None,
+    kind: type[Outcome],
 ) -> dict[Design, dict[int, Outcome]]:
     """By design and number. It runs those that the file lacks, unless `run` is None."""
     path.touch()
     results: dict[Design, dict[int, Outcome]] = {design: {} for design in studies}
     for design, number, outcome in map(json.loads, path.read_text().splitlines()):
-        results[tuple(design)][number] = Outcome.model_validate(outcome)
+        results[tuple(design)][number] = kind.model_validate(outcome)
     left = [(d, n) for d, count in studies.items() for n in range(count) if n not in results[d]]
     left.sort(key=lambda case: case[1] / studies[case[0]])  # a part-run file covers every design
     with Pool() as pool, path.open("a") as file:

@@ -61,7 +61,7 @@ def register(site: Site, pools: Pools, nightly_file: Path | None) -> list[str]:
                 deployment = _apply(flow, pool, site)
                 if flow is nightly.nightly:
                     if schedules is not None:
-                        _reschedule(client, deployment, schedules)
+                        told += _reschedule(client, deployment, schedules)
                     told += _nights(client, deployment)
     return told
 
@@ -97,11 +97,11 @@ def _apply(flow: Flow[..., Any], pool: str, site: Site) -> UUID:
 
 def _reschedule(
     client: SyncPrefectClient, deployment: UUID, wanted: Sequence[DeploymentScheduleCreate]
-) -> None:
+) -> list[str]:
     """One that has not changed is left alone, so it stays paused if somebody paused it. So is one
     that was made in the UI.
     """
-    missing = {one.slug: one for one in wanted}
+    missing, told = {one.slug: one for one in wanted}, []
     for old in client.read_deployment_schedules(deployment):
         if not (old.slug or "").startswith(FROM_FILE):
             continue
@@ -110,8 +110,11 @@ def _reschedule(
             del missing[old.slug]
         else:
             client.delete_deployment_schedule(deployment, old.id)
+            study = (old.parameters or {}).get("study")
+            told += [] if new else [f"Nightly for {study}: removed, as the file has none."]
     if missing:
         client.create_deployment_schedules(deployment, list(missing.values()))
+    return told
 
 
 def _nights(client: SyncPrefectClient, deployment: UUID) -> Iterator[str]:

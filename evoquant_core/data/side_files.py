@@ -41,6 +41,7 @@ def _spells(table: Table, rows: pd.DataFrame) -> pd.DataFrame:
     symbols = _symbols(table, rows)
     # Read as one column, so that either can settle whether days or months come first.
     both = pd.concat([table.frame["start"], table.frame["end"]]).to_frame("date")
+    both = both.mask(both.astype("str") == "")
     dates = read_dates(Table(both, table.source, table.row_word), "date")
     start, end = dates.iloc[: len(symbols)], dates.iloc[len(symbols) :]
     require_filled(table, "start", start)

@@ -81,7 +81,11 @@ def ingest(study: Study, delivery: Delivery, now: pd.Timestamp | None = None) ->
     )
     if ingestion.tables:
         study.commit("ingest", {"ingestion": study.objects.put_document(ingestion)})
-    notes = [*feed.notes, *_cautions(tape, feed, after), *staleness(before, after.bars, now)]
+    notes = [
+        *feed.notes,
+        *_cautions(tape, feed, after, delivery),
+        *staleness(before, after.bars, now),
+    ]
     return Receipt(ingestion, bool(ingestion.tables), tuple(notes))
 
 
@@ -119,7 +123,7 @@ def _refusal(update: Update) -> DataError:
     )
 
 
-def _cautions(tape: Tape, feed: Bars, after: Tape) -> list[str]:
+def _cautions(tape: Tape, feed: Bars, after: Tape, delivery: Delivery) -> list[str]:
     """They count symbols and name none, since a flow shows them to those outside the vault."""
     ours, cautions = tape.bars, []
     if ignored := [name for name in feed.units if name not in ours.units]:
@@ -133,7 +137,8 @@ def _cautions(tape: Tape, feed: Bars, after: Tape) -> list[str]:
     latest = rows[~rows["symbol"].isin(ours.rows["symbol"].unique())].drop_duplicates(
         "symbol", keep="last"
     )
-    if MEMBER in latest and (outside := int((~latest[MEMBER]).sum())):
+    outside = int((~latest[MEMBER]).sum()) if MEMBER in latest else 0
+    if outside and delivery.universe is None:
         cautions.append(f"{outside:,} new symbol(s) are not members. --universe can add them.")
     if SECTOR in ours.rows and (bare := int(latest[SECTOR].isna().sum())):
         cautions.append(f"{bare:,} new symbol(s) have no sector. --sectors can give them one.")

@@ -214,6 +214,12 @@ def test_membership_is_inclusive_and_may_lapse_overlap_or_stay_open(load):
     )
 
 
+def test_empty_text_in_a_dataframe_leaves_a_membership_open():
+    members = pd.DataFrame({"symbol": ["S00", "S01"], "start": "2024-01-02", "end": ["", None]})
+    panel = evoquant.load(long_table(close=np.ones((3, 2))), universe=members)
+    assert_array_equal(panel.universe.T, [[0, 1, 1]] * 2)
+
+
 @pytest.mark.parametrize(
     ("option", "text", "message"),
     [

@@ -1,0 +1,87 @@
+"""Whether the null worlds are still a fair match for the real one after a roll.
+
+    python benchmarks/rolling.py RESULTS.jsonl
+
+Each finished family is a line of RESULTS, and a second run goes on where the first stopped.
+"""
+
+import argparse
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+from statistics import fmean
+from tempfile import TemporaryDirectory
+from typing import NamedTuple
+
+import markets
+from calibration import COMMON, NOISE
+from resumable import outcomes
+
+from evoquant_core.data import Period, Source
+from evoquant_core.experiments import simulate
+from evoquant_core.live import Delivery, ingest, roll
+from evoquant_core.protocol import Document
+from evoquant_core.search import InProcess, stream
+from evoquant_core.stats import Proportion
+from evoquant_core.study import Plan, create_study, run_cycle
+
+ROLLS, LIVE_BARS = 2, 100
+
+
+class Design(NamedTuple):
+    market: str = "noise"
+
+
+class Family(Document):
+    """A figure for the first study, and for each one rolled from it."""
+
+    p_selection: tuple[float, ...]
+    admitted: tuple[bool, ...]
+
+
+STUDIES = {Design(): 200}
+
+
+def run(base: int, design: Design, number: int) -> Family:
+    seed = stream(base, "rolling", design.market, number).getrandbits(62)
+    assets, bars = markets.SMALL
+    prices = simulate(assets, bars + ROLLS * LIVE_BARS, seed).prices
+    days = sorted(set(prices["timestamp"]))
+    first, *later = (Period(end=day) for day in days[bars - 1 :: LIVE_BARS])
+    settings = {**COMMON, **NOISE, "seed": seed, "task.max_cycles": 1}
+    with TemporaryDirectory() as folder:
+        study = create_study(f"{folder}/0", Plan(Source(prices, period=first), overrides=settings))
+        records = [run_cycle(study, InProcess())]
+        for period in later:
+            ingest(study, Delivery(prices, period=period))
+            study = roll(study, f"{folder}/{len(records)}")
+            records.append(run_cycle(study, InProcess()))
+    return Family(
+        p_selection=tuple(record.p_selection for record in records),
+        admitted=tuple(bool(record.library) for record in records),
+    )
+
+
+def report(families: list[Family]) -> Iterator[str]:
+    for rolls in range(ROLLS + 1):
+        values = [one.p_selection[rolls] for one in families]
+        yield f"after {rolls} roll(s)"
+        yield f"  mean p: {fmean(values):.3f}"
+        yield f"  beat the null worlds: {Proportion.among([p <= 0.05 for p in values])}"
+        yield f"  admitted: {Proportion.among([one.admitted[rolls] for one in families])}"
+    yield f"ever admitted anything: {Proportion.among([any(one.admitted) for one in families])}"
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("results", type=Path)
+    parser.add_argument("--seed", type=int, default=0, help="use another to tune anything")
+    parser.add_argument("--report", action="store_true", help="show what is there; run nothing")
+    given = parser.parse_args()
+    runner = None if given.report else partial(run, given.seed)
+    (families,) = outcomes(given.results, STUDIES, runner, Family).values()
+    print(*report(list(families.values())), sep="\n")
+
+
+if __name__ == "__main__":
+    main()
