@@ -4,16 +4,16 @@ import warnings
 from collections.abc import Iterable, Mapping
 from datetime import date
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 import pandas as pd
 
-from evoquant_core.data import Panel, Period, Source, load_bars
+from evoquant_core.data import Panel, Reading, Source, load_bars
 from evoquant_core.engine import Evaluator
 from evoquant_core.errors import DataError
 from evoquant_core.expr import parse
 from evoquant_core.portfolio import Book, measure
-from evoquant_core.study import settings_for
+from evoquant_core.study import settle
 from evoquant_core.terminals import Names
 
 __all__ = ["Panel", "load", "score"]
@@ -27,15 +27,25 @@ def load(
     start: str | date | None = None,
     end: str | date | None = None,
     units: Mapping[str, str] | None = None,
+    joins: Iterable[str | Mapping[str, Any]] | None = None,
+    columns: Mapping[str, str] | None = None,
+    timezone: str | None = None,
+    date_format: str | None = None,
+    encoding: str | None = None,
+    venue: str | None = None,
+    preset: str | None = None,
 ) -> Panel:
-    """Reads a long table of `timestamp, symbol, close` and any other numeric fields.
+    """Reads a DataFrame, a file, a folder, a pattern or an S3 URL, as `evoquant init` does.
 
     `universe` has `symbol, start, end` and `sectors` has `symbol, sector`. `start` and `end` are
-    inclusive. `units` says which extra fields are a `price`, `shares`, `money` or a `number`.
-    The panel's `notes` list whatever was set aside.
+    inclusive. `units` says which extra fields are a `price`, `shares`, `money` or a `number`, and
+    `columns` which header is which, as in `{"close": "Last"}`. Each of `joins` has `data`, `stale`
+    and `known` or `lag`. A `preset` brings its market's rules, such as price limits. The panel's
+    `notes` list whatever was set aside.
     """
-    source = Source(data, universe, sectors, Period.parse(start, end), units or {})
-    return Panel.from_bars(load_bars(source))
+    reading = Reading.parse(columns, timezone, date_format, encoding, venue)
+    bars = load_bars(Source.parse(data, universe, sectors, start, end, units, reading, joins))
+    return Panel.from_bars(settle(bars.calendar, preset, {}, bars.market.breaks).market_of(bars))
 
 
 def score(
@@ -59,7 +69,7 @@ def score(
     overrides: dict[str, object] = {f"portfolio.{name}": value for name, value in rules.items()}
     if bars_per_year is not None:
         overrides["task.bars_per_year"] = bars_per_year
-    _, settings, _ = settings_for(panel.timestamps, None, overrides)
+    settings = settle(panel.timestamps, None, overrides, panel.sessions is not None).settings
 
     texts = [expressions] if isinstance(expressions, str) else list(expressions)
     names = Names(panel.units)

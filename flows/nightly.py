@@ -42,6 +42,7 @@ def nightly(
     workers: Workers = 0,
     roll: bool = False,
     min_holdout: Bars = 0,
+    joins: tuple[str, ...] = (),
 ) -> State[Any]:
     """Ingests new bars, runs one cycle if the study has any left, and issues signals.
 
@@ -54,6 +55,7 @@ def nightly(
         workers: The most Ray actors. 0 is the study's cap.
         roll: Once the cycles are used and enough bars have come, roll to a child study.
         min_holdout: The fewest fresh bars for that. 0 is a year, or the old holdout if shorter.
+        joins: The further tables that the study was created with, brought up to date.
     """
     site, deadline = Site.here(), deadline_after(budget_minutes)
     name = _current(site, study)
@@ -67,7 +69,8 @@ def nightly(
             )
             name = _current(site, name)
         if data or universe:
-            told.append(_errand("ingest", name, data=data, universe=universe, sectors=sectors))
+            files = {"data": data, "universe": universe, "sectors": sectors, "joins": joins}
+            told.append(_errand("ingest", name, **files))
         if _used_up(opened := site.open(name)):
             more = bars_to_roll(opened, min_holdout or None)
             told.append(f"{name} has used its {opened.completed} cycle(s).")

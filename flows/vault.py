@@ -7,11 +7,11 @@ from prefect import State, flow, get_run_logger
 
 from evoquant_core import live
 from evoquant_core import study as core
-from evoquant_core.data import Period, Source, declared_units, parse_date
+from evoquant_core.data import Period, Reading, Source, declared_units, parse_date
 from evoquant_core.errors import DataError, StudyError
 from evoquant_core.protocol import read_overrides
+from evoquant_core.report import inspection, markdown, terminal, transfer
 from evoquant_core.report import live as told
-from evoquant_core.report import markdown, terminal, transfer
 from evoquant_core.report.tables import as_csv
 from evoquant_core.store import Bucket
 from evoquant_tasks.artifacts import publish
@@ -19,7 +19,9 @@ from evoquant_tasks.site import Site
 
 from .forms import Bars, Name, done, plainly
 
-Preset = Literal["automatic", "equity-daily", "ashare-daily", "crypto-hourly", "equity-monthly"]
+Preset = Literal[
+    "automatic", "equity-daily", "ashare-daily", "crypto-hourly", "book-hourly", "equity-monthly"
+]
 
 
 @flow(name="create-study", flow_run_name="{study}: create")
@@ -35,12 +37,18 @@ def create_study(
     holdout_start: str = "",
     units: tuple[str, ...] = (),
     settings: tuple[str, ...] = (),
+    joins: tuple[str, ...] = (),
+    columns: tuple[str, ...] = (),
+    timezone: str = "",
+    date_format: str = "",
+    encoding: str = "",
+    venue: str = "",
 ) -> State[Any]:
     """Seals the holdout, then freezes the data and the first protocol.
 
     Args:
         study: A new name, of letters, digits, dots and dashes.
-        data: A CSV or Parquet file in the data folder, with timestamp, symbol and close.
+        data: A file, a folder or a pattern of files, in the data folder.
         universe: A membership file of symbol, start, end. Without one, hindsight may pay.
         sectors: A file of symbol, sector.
         preset: The starting settings. The automatic one follows the spacing of the bars.
@@ -49,15 +57,27 @@ def create_study(
         holdout_start: The holdout's first day. By default, the last 20% is held out.
         units: Each as NAME=UNIT, for a field that is a price, shares, money or a number.
         settings: Each as KEY=VALUE, such as portfolio.cost_bps=10.
+        joins: Further tables, each as FILE,known=COLUMN,stale=200d or FILE,lag=1d,stale=5d.
+        columns: Each as NAME=HEADER, such as close=Last.
+        timezone: The market's clock, such as Asia/Shanghai.
+        date_format: Such as DD/MM/YYYY, where the file leaves it open.
+        encoding: Of text files, such as gbk. By default, UTF-8.
+        venue: Whose hours and ticks an order book has: hkex, china, us or continuous.
     """
     site = Site.here()
     if not (prices := site.file(data)):
         raise DataError("A study needs data. Name a file in the data folder.")
-    period = Period.parse(start.strip() or None, end.strip() or None)
+    source = Source(
+        prices,
+        site.file(universe),
+        site.file(sectors),
+        Period.parse(start.strip() or None, end.strip() or None),
+        declared_units(units),
+        Reading.parse(columns, timezone, date_format, encoding, venue),
+        site.joins(joins),
+    )
     plan = core.Plan(
-        source=Source(
-            prices, site.file(universe), site.file(sectors), period, declared_units(units)
-        ),
+        source=source,
         preset=None if preset == "automatic" else preset,
         overrides=read_overrides(None, settings),
         holdout_start=parse_date(holdout_start.strip() or None, "holdout_start"),
@@ -69,7 +89,12 @@ def create_study(
 @flow(name="ingest", flow_run_name="{study}: ingest")
 @plainly
 def ingest(
-    study: Name, data: str = "", universe: str = "", sectors: str = "", accept_correction: str = ""
+    study: Name,
+    data: str = "",
+    universe: str = "",
+    sectors: str = "",
+    accept_correction: str = "",
+    joins: tuple[str, ...] = (),
 ) -> State[Any]:
     """Appends new bars and membership changes to the vault. Running it twice changes nothing.
 
@@ -79,6 +104,7 @@ def ingest(
         universe: A membership file. Symbols that it does not name stay as they are.
         sectors: A file of symbol, sector, for new symbols.
         accept_correction: To accept restated history as a new data version, give the reason.
+        joins: The further tables that the study was created with, brought up to date.
     """
     site = Site.here()
     delivery = live.Delivery(
@@ -86,6 +112,7 @@ def ingest(
         site.file(universe),
         site.file(sectors),
         correction=accept_correction or None,
+        joins=site.joins(joins),
     )
     receipt = live.ingest(site.open(study), delivery)
     warnings = [note for note in receipt.notes if note.startswith("Warning")]
@@ -167,6 +194,9 @@ def open_holdout(study: Name, confirm: bool = False) -> State[Any]:
 
 def _created(name: str, study: core.Study) -> State[Any]:
     publish(name, "created", markdown.page(name, markdown.as_printed(terminal.creation(study))))
+    if found := study.inspection():
+        printed = markdown.as_printed(inspection.inspection(found))
+        publish(name, "data", markdown.page(f"{name}: the bars before the holdout", printed))
     charter = study.charter()
     warnings = (note for note in charter.notes if note.startswith("Warning"))
     return done(f"Created {name}, with the holdout from {charter.holdout.first}.", *warnings)

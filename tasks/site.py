@@ -2,10 +2,12 @@
 
 import os
 import re
-from dataclasses import asdict, dataclass, fields
+from collections.abc import Iterable
+from dataclasses import asdict, dataclass, fields, replace
 from pathlib import Path
 from typing import Self
 
+from evoquant_core.data import Join
 from evoquant_core.errors import DataError, SettingsError, StudyError
 from evoquant_core.store import Bucket
 from evoquant_core.study import Study
@@ -79,6 +81,10 @@ class Site:
         if not path.is_relative_to(os.path.abspath(self.data)):  # noqa: PTH100
             raise DataError(f"{name} is outside the data folder, {self.data}. Put the file there.")
         return path
+
+    def joins(self, texts: Iterable[str]) -> list[Join]:
+        parsed = Join.parse_all(texts)
+        return [replace(one, data=self.file(str(one.data)) or "") for one in parsed]
 
 
 def _variable(name: str) -> str:

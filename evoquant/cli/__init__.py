@@ -9,7 +9,7 @@ import typer
 from evoquant_core import __version__
 from evoquant_core.errors import EvoQuantError
 
-from . import demo, evidence, formula, live, loop, service, study
+from . import demo, evidence, formula, inspection, live, loop, service, study
 
 app = typer.Typer(
     no_args_is_help=True,
@@ -18,6 +18,7 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 app.command()(demo.demo)
+app.command()(inspection.inspect)
 app.command()(study.init)
 app.command()(study.run)
 app.command()(study.status)

@@ -6,17 +6,24 @@ from typing import Annotated, Literal
 from typer import Argument, Option
 
 from . import options as opt
+from . import sources as src
 from .output import show, show_json
 
 
 def evaluate(
     expression: Annotated[str, Argument(metavar="EXPR", help="Such as 'cs_rank(-returns)'.")],
-    data: opt.Data,
-    universe: opt.Universe = None,
-    sectors: opt.Sectors = None,
-    start: opt.Start = None,
-    end: opt.End = None,
-    units: opt.Units = None,
+    data: src.Data,
+    universe: src.Universe = None,
+    sectors: src.Sectors = None,
+    start: src.Start = None,
+    end: src.End = None,
+    units: src.Units = None,
+    joins: src.Joins = None,
+    columns: src.Columns = None,
+    timezone: src.Timezone = None,
+    date_format: src.DateFormat = None,
+    encoding: src.Encoding = None,
+    venue: src.Venue = None,
     preset: opt.Preset = None,
     dialect: Annotated[Literal["native"], Option(help="The formula's language.")] = "native",
     config: opt.Config = None,
@@ -27,21 +34,23 @@ def evaluate(
     as_json: opt.Json = False,
 ) -> None:
     """Score one formula on all of a panel, with no study and no server."""
-    from evoquant_core.data import Panel, load_bars
+    from evoquant_core.data import Panel, Reading, Source, load_bars
     from evoquant_core.engine import Evaluator
     from evoquant_core.expr import parse
     from evoquant_core.portfolio import Book, measure
     from evoquant_core.protocol import read_overrides
     from evoquant_core.report import layout, terminal
     from evoquant_core.report.tables import check_destination, write_table
-    from evoquant_core.study import settings_for
+    from evoquant_core.study import settle
     from evoquant_core.terminals import Names
 
+    reading = Reading.parse(columns, timezone, date_format, encoding, venue)
+    source = Source.parse(data, universe, sectors, start, end, units, reading, joins)
     if values:
-        check_destination(values, inputs=(data, universe, sectors))
-    overrides = read_overrides(config, settings or [])
-    panel = Panel.from_bars(load_bars(opt.source(data, universe, sectors, start, end, units)))
-    preset, chosen, choice = settings_for(panel.timestamps, preset, overrides)
+        check_destination(values, (data, universe, sectors, *(one.data for one in source.joins)))
+    overrides, bars = read_overrides(config, settings or []), load_bars(source)
+    settled = settle(bars.calendar, preset, overrides, bars.market.breaks)
+    panel, chosen = Panel.from_bars(settled.market_of(bars)), settled.settings
     formula = parse(expression, Names(panel.units))
 
     scores, book = Evaluator(panel).values(formula), Book(panel, chosen.portfolio)
@@ -57,9 +66,9 @@ def evaluate(
         warnings.append(f"Warning: {_why_unscored(int(track.scored.max()))}.")
     trading = f"Trading: {terminal.trading_rules(chosen.portfolio)}."
     show(layout.notes([*panel.notes, *warnings]), stderr=True)
-    show(layout.notes([choice, trading]), stderr=as_json)
+    show(layout.notes([settled.choice, trading]), stderr=as_json)
     if as_json:
-        used = {"preset": preset, "bars_per_year": year, **chosen.portfolio.model_dump()}
+        used = {"preset": settled.preset, "bars_per_year": year, **chosen.portfolio.model_dump()}
         described = {"expression": formula.text, "settings": used, "warnings": warnings}
         show_json({**figures.model_dump(), **described})
     else:

@@ -6,18 +6,26 @@ from typing import Annotated
 from typer import Argument, Option
 
 from . import options as opt
+from . import sources as src
 from .output import show, show_json
 
 
 def ingest(
     location: opt.Location,
     data: Annotated[
-        Path | None, Option(help="The new bars, best with a few that the study has already.")
+        str | None,
+        Option(metavar="PATH", help="The new bars, best with a few that the study has already."),
     ] = None,
-    universe: opt.Universe = None,
-    sectors: opt.Sectors = None,
-    start: opt.Start = None,
-    end: opt.End = None,
+    universe: src.Universe = None,
+    sectors: src.Sectors = None,
+    start: src.Start = None,
+    end: src.End = None,
+    joins: src.Joins = None,
+    columns: src.Columns = None,
+    timezone: src.Timezone = None,
+    date_format: src.DateFormat = None,
+    encoding: src.Encoding = None,
+    venue: src.Venue = None,
     accept_correction: Annotated[
         str | None,
         Option(metavar="REASON", help="Accept restated history, as a new and recorded version."),
@@ -26,12 +34,14 @@ def ingest(
 ) -> None:
     """Append new bars and membership changes to the vault. Doing it twice changes nothing."""
     from evoquant_core import live
-    from evoquant_core.data import Period
+    from evoquant_core.data import Join, Period, Reading
     from evoquant_core.report import layout, status
     from evoquant_core.report.live import delivery
     from evoquant_core.study import Study
 
-    files = live.Delivery(data, universe, sectors, Period.parse(start, end), accept_correction)
+    reading = Reading.parse(columns, timezone, date_format, encoding, venue)
+    period, further = Period.parse(start, end), Join.parse_all(joins)
+    files = live.Delivery(data, universe, sectors, period, accept_correction, reading, further)
     receipt = live.ingest(Study.open(location), files)
     show(layout.notes(receipt.notes), stderr=True)
     if as_json:

@@ -9,28 +9,16 @@ from typer import Argument, Option
 from .output import show
 
 if TYPE_CHECKING:
-    from evoquant_core.data import Source
     from evoquant_core.protocol import Llm
     from evoquant_core.study import Study
     from evoquant_tasks.services import Crew
 
 Location = Annotated[str, Argument(metavar="STUDY", help="A folder or an s3:// URL.")]
-Data = Annotated[
-    Path, Option(help="CSV or Parquet with timestamp, symbol, close and any other fields.")
-]
-Universe = Annotated[Path | None, Option(help="Membership: a CSV of symbol, start, end.")]
-Sectors = Annotated[Path | None, Option(help="A CSV of symbol, sector.")]
-Start = Annotated[str | None, Option(metavar="DATE", help="The first day to read.")]
-End = Annotated[str | None, Option(metavar="DATE", help="The last day to read, inclusive.")]
-Units = Annotated[
-    list[str] | None,
-    Option(metavar="NAME=UNIT", help="Declare a field a price, shares, money or a number."),
-]
 Preset = Annotated[
     str | None,
     Option(
         metavar="NAME",
-        help="equity-daily, ashare-daily, crypto-hourly or equity-monthly. "
+        help="equity-daily, ashare-daily, crypto-hourly, book-hourly or equity-monthly. "
         "By default, chosen from the bar spacing.",
     ),
 ]
@@ -80,16 +68,3 @@ def llm(study: "Study", settings: list[str] | None) -> "Llm":
     from evoquant_core.study import llm_settings
 
     return llm_settings(study, read_overrides(None, settings or []))
-
-
-def source(
-    data: Path,
-    universe: Path | None,
-    sectors: Path | None,
-    start: str | None,
-    end: str | None,
-    units: list[str] | None,
-) -> "Source":
-    from evoquant_core.data import Period, Source, declared_units
-
-    return Source(data, universe, sectors, Period.parse(start, end), declared_units(units or []))

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Exit, Option
 
 from . import options as opt
+from . import sources as src
 from .output import progress_bars, show, show_json
 
 if TYPE_CHECKING:
@@ -16,29 +17,36 @@ if TYPE_CHECKING:
 
 def init(
     location: opt.Location,
-    data: opt.Data,
+    data: src.Data,
     preset: opt.Preset = None,
-    universe: opt.Universe = None,
-    sectors: opt.Sectors = None,
-    start: opt.Start = None,
-    end: opt.End = None,
+    universe: src.Universe = None,
+    sectors: src.Sectors = None,
+    start: src.Start = None,
+    end: src.End = None,
     holdout_start: opt.HoldoutStart = None,
     vault: Annotated[
         str | None,
         Option(metavar="URL", help="Where to seal the holdout. By default, STUDY/vault."),
     ] = None,
-    units: opt.Units = None,
+    units: src.Units = None,
+    joins: src.Joins = None,
+    columns: src.Columns = None,
+    timezone: src.Timezone = None,
+    date_format: src.DateFormat = None,
+    encoding: src.Encoding = None,
+    venue: src.Venue = None,
     config: opt.Config = None,
     settings: opt.Set = None,
 ) -> None:
     """Seal the holdout, then freeze the data and the first protocol."""
-    from evoquant_core.data import parse_date
+    from evoquant_core.data import Reading, Source, parse_date
     from evoquant_core.protocol import read_overrides
     from evoquant_core.report import terminal
     from evoquant_core.study import Plan, create_study
 
+    reading = Reading.parse(columns, timezone, date_format, encoding, venue)
     plan = Plan(
-        source=opt.source(data, universe, sectors, start, end, units),
+        source=Source.parse(data, universe, sectors, start, end, units, reading, joins),
         preset=preset,
         overrides=read_overrides(config, settings or []),
         holdout_start=parse_date(holdout_start, "--holdout-start"),

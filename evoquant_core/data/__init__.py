@@ -6,20 +6,26 @@ from .feed import Tape, Update, reconcile
 from .fields import declared_units
 from .folds import Splits, plan_development
 from .freshness import check_calendar, staleness
+from .joins import Join
 from .loading import Source, load_bars
 from .panel import Panel
+from .reading import Input, Reading
 from .side_files import read_spells
-from .spacing import Spacing, measure_spacing
+from .spacing import Spacing, bars_in_sessions, measure_spacing
 
 __all__ = [
     "Bars",
+    "Input",
+    "Join",
     "Panel",
     "Period",
+    "Reading",
     "Source",
     "Spacing",
     "Splits",
     "Tape",
     "Update",
+    "bars_in_sessions",
     "check_calendar",
     "declared_units",
     "load_bars",

@@ -1,9 +1,11 @@
 """The canonical long table, checked and adjusted. It is what a study stores."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import pandas as pd
+
+from ..protocol import Market
 
 KEYS = ["timestamp", "symbol"]
 # A field's name never starts with an underscore.
@@ -12,6 +14,8 @@ SECTOR = "_sector"
 FACTOR = "_factor"
 WARM_UP = "_warm_up"
 """Marks a row that arrived after its bar had passed: windows see it, and the universe does not."""
+EXIT = "_exit"
+"""Marks a row that only holds the close after a symbol's last lead return."""
 
 
 @dataclass(frozen=True)
@@ -22,6 +26,9 @@ class Bars:
     units: Mapping[str, str]
     notes: tuple[str, ...] = ()
     """What was set aside or changed while reading."""
+    market: Market = field(default_factory=Market)
+    account: tuple[str, ...] = ()
+    """How each kind of file was read."""
 
     @property
     def calendar(self) -> pd.DatetimeIndex:
@@ -43,7 +50,7 @@ class Bars:
     def updated_by(self, rows: pd.DataFrame) -> "Bars":
         """Of rows with the same timestamp and symbol, the last stands."""
         joined = self.followed_by(rows).rows.drop_duplicates(KEYS, keep="last")
-        flags = {MEMBER: True, WARM_UP: False}
+        flags = {MEMBER: True, WARM_UP: False, EXIT: False}
         filled = {
             name: joined[name].astype("boolean").fillna(usual).astype(bool)
             for name, usual in flags.items()

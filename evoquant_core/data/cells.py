@@ -6,21 +6,25 @@ import numpy as np
 import pandas as pd
 
 from ..errors import DataError
-from .files import BLANKS, Table, first_row
+from .reading import BLANKS, Table, first_row
 
 _LARGEST = float(np.finfo(np.float32).max)
 _POINT, _COMMA = (
     rf"[-+]?(?:[1-9]\d{{0,2}}(?:[{thousands} ']\d{{3}})+|\d+)?(?:[{decimal}]\d*)?(?:[eE][-+]?\d+)?"
     for thousands, decimal in (",.", ".,")
 )
+_CURRENCY = r"^([-+]?)\s*[$€£¥₹]\s*|\s*[$€£¥₹]$"
+_MAGNITUDES = {"K": 1e3, "M": 1e6, "B": 1e9}
 _TYPESET = {"\N{MINUS SIGN}": "-", "\N{NO-BREAK SPACE}": " ", "\N{NARROW NO-BREAK SPACE}": " "}
 
 
 def read_text(table: Table, column: str) -> "pd.Series[str]":
     """In one Unicode form with single spaces, so that cells that look alike are equal."""
-    text = table.frame[column].astype("str")
-    plain = {cell: " ".join(normalize("NFKC", cell).split()) for cell in text.dropna().unique()}
-    return text.map({cell: tidy for cell, tidy in plain.items() if tidy}).astype("str")
+    codes, cells = pd.factorize(table.frame[column])
+    # Whole numbers arrive as floats from a column that has blanks.
+    whole = (int(cell) if isinstance(cell, float) and cell.is_integer() else cell for cell in cells)
+    plain = [" ".join(normalize("NFKC", str(cell)).split()) or None for cell in whole]
+    return pd.Series(pd.array(plain, dtype="str").take(codes, allow_fill=True), table.frame.index)
 
 
 def require_filled(table: Table, column: str, values: pd.Series) -> None:
@@ -41,10 +45,16 @@ def read_numbers(table: Table, columns: list[str]) -> pd.DataFrame:
     """float64 columns. One file has one decimal mark, which the file itself must settle."""
     frame = table.frame[columns]
     spelled = [name for name in columns if not pd.api.types.is_numeric_dtype(frame[name])]
-    texts = {name: _spelled(frame[name]) for name in spelled}
-    decimal_comma = _uses_decimal_comma(table, texts)
+    texts = {
+        name: _spelled(frame[name]).str.replace(_CURRENCY, r"\1", regex=True) for name in spelled
+    }
+    sizes = {name: text.str[-1].map(_MAGNITUDES).fillna(1) for name, text in texts.items()}
+    texts = {
+        name: text.str.replace(r"(\d) ?[KMB]$", r"\1", regex=True) for name, text in texts.items()
+    }
+    comma = _uses_decimal_comma(table, texts)
     numbers = frame.assign(
-        **{name: _convert(table, name, text, decimal_comma) for name, text in texts.items()}
+        **{name: _convert(table, name, text, comma) * sizes[name] for name, text in texts.items()}
     ).astype("float64")
     for name in columns:
         if (too_large := numbers[name].abs() > _LARGEST).any():
@@ -73,19 +83,19 @@ def _uses_decimal_comma(table: Table, texts: "dict[str, pd.Series[str]]") -> boo
         either = either or _first_cell(table, name, text[as_point & text.str.contains(",")])
     if comma and point:
         raise DataError(
-            f"{table.source} mixes a decimal comma ({comma}) with a decimal point ({point}). "
+            f"A decimal comma ({comma}) is mixed with a decimal point ({point}). "
             "Write numbers like 1234.5."
         )
     if either and not comma and not point:
         raise DataError(
-            f"{table.source}, {either}, where the comma could mark decimals or thousands. "
+            f"{either}, where the comma could mark decimals or thousands. "
             "Write numbers like 1234.5."
         )
     return bool(comma)
 
 
 def _first_cell(table: Table, name: str, text: "pd.Series[str]") -> str | None:
-    return f"{table.row_word} {text.index[0]}: {name} is {text.iloc[0]!r}" if len(text) else None
+    return f"{table.where(text.index[0])}: {name} is {text.iloc[0]!r}" if len(text) else None
 
 
 def _convert(
@@ -98,6 +108,6 @@ def _convert(
         row = first_row(numbers.isna())
         raise DataError(
             f"{table.where(row)}: {name} is {text[row]!r}, which is not a number. "
-            "Write it like 1234.5, leave the cell empty, or remove a column that is not needed."
+            f"Write it like 1234.5, leave the cell empty, or give --columns ignore={name}."
         )
     return numbers

@@ -1,106 +1,165 @@
 """Builds checked, adjusted bars from a price table and its side files."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from pathlib import Path
+from datetime import date
+from typing import Any, Self
 
 import pandas as pd
 
 from ..errors import DataError
-from .bars import FACTOR, KEYS, MEMBER, SECTOR, Bars
-from .cells import holds_numbers, read_numbers, read_text, require_filled
-from .dates import Period, read_dates, show_date
-from .fields import KNOWN_UNITS, PRICES, is_field, units_of
-from .files import Table, first_row, read_table
+from ..protocol import Market
+from .adjusting import adjusted
+from .bars import KEYS, MEMBER, SECTOR, Bars
+from .cleaning import checked, typed
+from .dates import Period
+from .fields import LEAD, STATUS, column_name, declared_units, holds_quotes, is_field, units_of
+from .joins import Join, join
+from .markets import bars_of_quotes, priced_by_leads, venue_of
+from .reading import PRICE_TABLE, Haul, Input, Reading, Table, joined, read_tables
 from .side_files import read_membership, read_sectors
+from .spacing import check_one_spacing
 
-_ADJUSTMENTS = ("adj_close", "factor")
+_NAMED = 20
 
 
 @dataclass(frozen=True)
 class Source:
     """Where market data comes from, and which part of it to use."""
 
-    data: str | Path | pd.DataFrame
-    universe: str | Path | pd.DataFrame | None = None
-    sectors: str | Path | pd.DataFrame | None = None
+    data: Input
+    universe: Input | None = None
+    sectors: Input | None = None
     period: Period = field(default_factory=Period)
     units: Mapping[str, str] = field(default_factory=dict)
+    reading: Reading = field(default_factory=Reading)
+    joins: Sequence[Join] = ()
+
+    @classmethod
+    def parse(
+        cls,
+        data: Input,
+        universe: Input | None,
+        sectors: Input | None,
+        start: str | date | None,
+        end: str | date | None,
+        units: Iterable[str] | Mapping[str, str] | None,
+        reading: Reading,
+        joins: Iterable[str | Mapping[str, Any]] | None,
+    ) -> Self:
+        declared = units if isinstance(units, Mapping) else declared_units(units or ())
+        further = Join.parse_all(joins)
+        return cls(data, universe, sectors, Period.parse(start, end), declared, reading, further)
 
 
 def load_bars(source: Source, fields: Collection[str] = ()) -> Bars:
     """`fields` must be there, and are numbers even where they are all blank."""
-    required = list(dict.fromkeys([*KEYS, "close", *fields]))
-    table, keys = _keyed_rows(read_table(source.data, required), source.period)
-    others = [name for name in table.frame.columns if name not in KEYS]
-    numeric = [
-        name
-        for name in others
-        if name in (*KNOWN_UNITS, *_ADJUSTMENTS, *fields)
-        or (is_field(name) and holds_numbers(table.frame[name]))
-    ]
-    rows = pd.concat([keys, read_numbers(table, numeric)], axis=1)
-    _check_signs(table, rows)
-    rows = _without_repeats(table, rows)
-    units = units_of(filter(is_field, numeric), source.units)
-
-    notes = []
-    if unused := [name for name in others if name not in numeric]:
-        notes.append(f"Not used as fields (text, labels or adjustments): {', '.join(unused)}.")
-    if repeats := len(keys) - len(rows):
-        notes.append(f"{repeats:,} row(s) repeated others exactly, and were read once.")
-    rows = _adjusted(rows, units, notes).astype(dict.fromkeys(units, "float32"))
-    if source.universe is not None:
-        rows[MEMBER] = read_membership(source.universe, rows)
+    sides = source.universe, source.sectors, *(one.data for one in source.joins)
+    wanted = replace(PRICE_TABLE, fields=tuple(fields))
+    haul = read_tables(source.data, wanted, source.reading, apart=sides)
+    if not fields:
+        _check_used(source.reading, haul.tables)
+    notes: list[str] = []
+    quoted = any(holds_quotes(table.frame.columns) for table in haul.tables)
+    rows = _from_quotes(haul, source, notes) if quoted else _from_bars(haul, source, fields, notes)
+    notes += _on_files(haul)
+    own = set(rows.columns)
+    for one in source.joins:
+        rows = join(rows, one, source.reading, notes)
+    if missing := [name for name in fields if name not in rows]:
+        raise DataError(
+            f"{haul.tables[0].source} has no {' or '.join(missing)} column, and the study has. "
+            "Add it, or give the --join that it came from."
+        )
+    units = units_of(
+        (n for n in rows.columns.drop(KEYS) if is_field(n) or n in fields), source.units
+    )
+    rows = adjusted(rows, units, units.keys() - own, notes).astype(dict.fromkeys(units, "float32"))
+    if (members := haul.members if source.universe is None else source.universe) is not None:
+        rows[MEMBER] = read_membership(members, rows, source.reading)
         notes += _left_out(rows, rows[MEMBER], "are never in the universe")
     if source.sectors is not None:
-        rows[SECTOR] = read_sectors(source.sectors, rows)
+        rows[SECTOR] = read_sectors(source.sectors, rows, source.reading)
         notes += _left_out(rows, rows[SECTOR].notna(), "have no sector")
-    columns = KEYS + sorted(name for name in rows.columns if name not in KEYS)
-    return Bars(rows[columns].sort_values(KEYS, ignore_index=True), units, tuple(notes))
+    rows = rows[KEYS + sorted(rows.columns.drop(KEYS))].sort_values(KEYS, ignore_index=True)
+    account = tuple(dict.fromkeys(map(_account, haul.tables)))[:_NAMED]
+    return Bars(rows, units, tuple(notes), Market(breaks=quoted), account)
 
 
-def _keyed_rows(table: Table, period: Period) -> tuple[Table, pd.DataFrame]:
-    """The rows within the period, and their timestamps and symbols."""
-    table = _with_time_of_day(table)
-    stamps, symbols = read_dates(table, "timestamp"), read_text(table, "symbol")
-    require_filled(table, "timestamp", stamps)
-    require_filled(table, "symbol", symbols)
-    if not (inside := period.covers(stamps)).any():
-        raise DataError(
-            f"{table.source} has no bars between --start and --end. It runs from "
-            f"{show_date(stamps.min())} to {show_date(stamps.max())}."
-        )
-    keys = pd.DataFrame({"timestamp": stamps, "symbol": symbols})
-    _check_letter_case(table, keys[inside])
-    return replace(table, frame=table.frame[inside]), keys[inside]
+def _from_bars(
+    haul: Haul, source: Source, fields: Collection[str], notes: list[str]
+) -> pd.DataFrame:
+    tables = typed(haul.tables, source.period, source.reading, fields)
+    read = {"time", *(name for table in tables for name in table.frame.columns)}
+    seen = dict.fromkeys(name for table in haul.tables for name in table.frame.columns)
+    if unused := [name.lstrip("_") for name in seen if name not in read]:
+        notes.append(f"Not used as fields (text, labels or adjustments): {', '.join(unused)}.")
+    # A wide table may hold one field, which goes beside the others and not below them.
+    by_field: dict[str, list[Table]] = {}
+    for table in tables:
+        priced = "close" in table.frame or LEAD in table.frame
+        by_field.setdefault("close" if priced else table.frame.columns[-1], []).append(table)
+    if "close" not in by_field:
+        raise DataError(f"{haul.tables[0].source} has no close between --start and --end.")
+    wholes = [joined(own) for own in (by_field.pop("close"), *by_field.values())]
+    check_one_spacing(wholes[0])
+    main, *others = map(checked, wholes)
+    if repeats := len(wholes[0].frame) - len(main.frame):
+        notes.append(f"{repeats:,} row(s) repeated others exactly, and were read once.")
+    rows = priced_by_leads(main, notes) if LEAD in main.frame else main.frame
+    if rows["close"].isna().all():
+        raise DataError(f"{main.source} has no value in its close column.")
+    if "adj_close" in rows and any("adj_close" not in table.frame for table in tables):
+        notes.append("Files with no adj_close, beside some that have it, are taken as adjusted.")
+        lacking = {part.source for t in tables if "adj_close" not in t.frame for part in t.parts}
+        rows["adj_close"] = rows["adj_close"].mask(main.sources().isin(lacking), rows["close"])
+    for other in others:
+        rows = rows.merge(other.frame, how="outer", on=KEYS, suffixes=("", "_2"))
+    if STATUS in rows and "volume" in rows:
+        rows["volume"] = rows["volume"].mask(rows[STATUS] == 0, 0)
+    return rows.drop(columns=STATUS, errors="ignore")
 
 
-def _check_letter_case(table: Table, keys: pd.DataFrame) -> None:
-    """BCPC and BCpC are two securities, but only a bar that has both shows it."""
-    symbols = keys["symbol"].drop_duplicates()
-    alike = symbols[symbols.str.upper().duplicated(keep=False)]
-    keys = keys[keys["symbol"].isin(alike)].drop_duplicates()
-    for _, bars in keys.groupby(keys["symbol"].str.upper()):
-        if bars["timestamp"].is_unique:
-            spellings = bars["symbol"].drop_duplicates()
+def _from_quotes(haul: Haul, source: Source, notes: list[str]) -> pd.DataFrame:
+    if bars := next(
+        (table for table in haul.tables if not holds_quotes(table.frame.columns)), None
+    ):
+        raise DataError(f"{bars.source} holds bars, and other files quotes. Give one kind.")
+    venue = venue_of(source.reading.venue or haul.tables[0].vendor.venue)
+    clock = source.reading.over(Reading(timezone=venue.zone))
+    rows = bars_of_quotes(joined(typed(haul.tables, Period(), clock, ())), venue, notes)
+    if not (inside := source.period.covers(rows["timestamp"])).any():
+        raise DataError(f"{haul.tables[0].source} has no quotes between --start and --end.")
+    return rows[inside]
+
+
+def _check_used(reading: Reading, tables: Sequence[Table]) -> None:
+    labels = {column_name(label) for table in tables for label, _ in table.renamed}
+    labels |= {name.lstrip("_") for table in tables for name in table.frame.columns}
+    for name, label in reading.columns:
+        if label != "*" and column_name(label) not in labels:
             raise DataError(
-                f"{table.where(spellings.index[1])}: {spellings.iloc[1]} differs from "
-                f"{spellings.iloc[0]} only in letter case. Spell one asset one way, or rename "
-                "one if they are two."
+                f"--columns {name}={label} names a column that {tables[0].source} does not have. "
+                f"It has {', '.join(sorted(labels))[:300]}."
             )
 
 
-def _with_time_of_day(table: Table) -> Table:
-    """Joins a `time` column to the dates, where it tells a symbol's bars of one day apart."""
-    frame = table.frame
-    if "time" not in frame:
-        return table
-    days, times = read_text(table, "timestamp"), read_text(table, "time")
-    if times.groupby([days, read_text(table, "symbol")]).nunique().le(1).all():
-        return table
-    require_filled(table, "time", times)
-    return replace(table, frame=frame.assign(timestamp=days + " " + times).drop(columns="time"))
+def _on_files(haul: Haul) -> Iterator[str]:
+    for vendor in {table.vendor.name: table.vendor for table in haul.tables}.values():
+        scaled = ", ".join(f"{name} is multiplied by {by:g}" for name, by in vendor.scale.items())
+        if scaled:
+            yield f"Read as {vendor.name} writes it: {scaled}. {vendor.note}".strip()
+    if any(table.form.startswith("wide") for table in haul.tables):
+        yield "Read as a wide table, with a column for each symbol."
+    if skipped := haul.passed_over:
+        examples = ", ".join(skipped[:3])
+        yield f"{len(skipped):,} file(s) or sheet(s) hold no bars, such as {examples}."
+
+
+def _account(table: Table) -> str:
+    pairs = (f"{name} from {label}" for label, name in table.renamed if name[:1] not in "_")
+    whose = f", as {table.vendor.name} writes it" * bool(table.vendor.name)
+    return "; ".join([f"{table.form[0].upper()}{table.form[1:]}{whose}", *pairs])
 
 
 def _left_out(rows: pd.DataFrame, covered: "pd.Series[bool]", how: str) -> list[str]:
@@ -110,57 +169,3 @@ def _left_out(rows: pd.DataFrame, covered: "pd.Series[bool]", how: str) -> list[
         return []
     examples = ", ".join(ever.index[~ever][:3])
     return [f"{(~ever).sum():,} of {len(ever):,} priced symbols {how}, such as {examples}."]
-
-
-def _bar(rows: pd.DataFrame, row: int) -> str:
-    return f"{rows['symbol'][row]} on {show_date(rows['timestamp'][row])}"
-
-
-def _check_signs(table: Table, rows: pd.DataFrame) -> None:
-    if rows["close"].isna().all():
-        raise DataError(f"{table.source} has no value in its close column.")
-    for name in (*PRICES, "adj_close", "volume"):
-        if (
-            name in rows
-            and (wrong := rows[name] < 0 if name == "volume" else rows[name] <= 0).any()
-        ):
-            row = first_row(wrong)
-            raise DataError(
-                f"{table.where(row)}: {_bar(rows, row)} has a {name} of {rows[name][row]:g}. "
-                "Prices must be above 0 and volumes not below it. Correct the value, or leave "
-                "the cell empty."
-            )
-
-
-def _without_repeats(table: Table, rows: pd.DataFrame) -> pd.DataFrame:
-    if not rows.duplicated(KEYS).any():
-        return rows
-    rows = rows.drop_duplicates()
-    if (clashes := rows.duplicated(KEYS)).any():
-        row = first_row(clashes)
-        pair = rows[(rows[KEYS] == rows[KEYS].loc[row]).all(axis=1)].head(2)
-        name = pair.nunique(dropna=False).idxmax()
-        raise DataError(
-            f"{table.where(row)} duplicates {table.row_word} {pair.index[0]}, {_bar(rows, row)}, "
-            f"but they disagree on {name}: {pair[name].iloc[1]:g} and {pair[name].iloc[0]:g}. "
-            f"Keep one row for each timestamp and symbol ({clashes.sum():,} such in all)."
-        )
-    return rows
-
-
-def _adjusted(rows: pd.DataFrame, units: Mapping[str, str], notes: list[str]) -> pd.DataFrame:
-    if "factor" in rows and rows["factor"].isna().all():
-        rows = rows.drop(columns="factor")
-    if "factor" in rows:
-        notes.append("Prices and volumes are taken as adjusted already: there is a factor column.")
-        return rows.drop(columns="adj_close", errors="ignore").rename(columns={"factor": FACTOR})
-    if "adj_close" not in rows:
-        return rows
-    ratio = rows["adj_close"] / rows["close"]
-    if ratio.isna().all():
-        raise DataError("The adj_close column is empty. Fill it in or remove it.")
-    if unknown := int((ratio.isna() & rows["close"].notna()).sum()):
-        notes.append(f"{unknown:,} bar(s) have no adj_close, so their prices count as missing.")
-    prices = {name: rows[name] * ratio for name, unit in units.items() if unit == "price"}
-    shares = {name: rows[name] / ratio for name, unit in units.items() if unit == "shares"}
-    return rows.assign(**prices, **shares).drop(columns="adj_close")

@@ -10,8 +10,9 @@ from numpy.typing import NDArray
 
 from ..arrays import LANES, Codes, Mask, Matrix, aligned, read_only
 from ..errors import DataError
-from .bars import FACTOR, MEMBER, SECTOR, WARM_UP, Bars
+from .bars import EXIT, FACTOR, MEMBER, SECTOR, WARM_UP, Bars
 from .dates import show_date
+from .markets import NO_BUYING, NO_SELLING, most_traded, price_locks
 
 MAX_CELLS = 200_000_000
 """Bars times assets."""
@@ -35,6 +36,10 @@ class Panel:
     unadjusted: Mask | None = None
     """Where a `factor` column is blank, so that prices and volumes may be on different bases."""
     notes: tuple[str, ...] = field(default=())
+    locks: NDArray[np.uint8] | None = None
+    """`NO_BUYING` or `NO_SELLING`, where a close is at a price limit."""
+    sessions: Codes | None = None
+    """A number for each bar, where no window or label may span a break."""
 
     @classmethod
     def from_bars(cls, bars: Bars) -> Self:
@@ -42,21 +47,20 @@ class Panel:
         times, timestamps = pd.factorize(rows["timestamp"], sort=True)
         assets, symbols = pd.factorize(rows["symbol"], sort=True)
         shape = (len(timestamps), len(symbols))
-        _check_size(shape, len(bars.units))
+        check_size(shape, len(bars.units))
 
         def spread(values: pd.Series, blank: np.generic) -> np.ndarray:
             matrix = np.full(shape, blank)
             matrix[times, assets] = values.to_numpy()
             return read_only(matrix)
 
-        member = (
-            rows["close"].notna() & rows.get(MEMBER, True) & ~np.asarray(rows.get(WARM_UP, False))
-        )
+        apart = np.asarray(rows.get(WARM_UP, False)) | np.asarray(rows.get(EXIT, False))
+        member = rows["close"].notna() & rows.get(MEMBER, True) & ~apart
         sectors, sector_names = None, pd.Index([])
         if SECTOR in rows:
             sectors = np.full(len(symbols), -1, np.int32)
             sectors[assets], sector_names = pd.factorize(rows[SECTOR], sort=True)
-        return cls(
+        panel = cls(
             timestamps=pd.DatetimeIndex(timestamps),
             symbols=tuple(symbols),
             fields={name: spread(rows[name], np.float32("nan")) for name in sorted(bars.units)},
@@ -66,6 +70,25 @@ class Panel:
             sector_names=tuple(map(str, sector_names)),
             unadjusted=spread(rows[FACTOR].isna(), np.False_) if FACTOR in rows else None,
             notes=bars.notes,
+        )
+        if bars.market.price_limits:
+            factor = spread(rows[FACTOR], np.float32("nan")) if FACTOR in rows else None
+            locks = price_locks(panel.fields, factor, panel.timestamps, panel.symbols)
+            panel = replace(panel, locks=read_only(locks))
+        if bars.market.liquid:
+            liquid = most_traded(panel.fields, panel.universe, panel.timestamps, bars.market)
+            panel = replace(panel, universe=read_only(liquid))
+        return panel._in_sessions() if bars.market.breaks else panel
+
+    def _in_sessions(self) -> Self:
+        """Bars that follow at the usual step are one session. Its last leaves the book flat."""
+        steps = np.diff(self.timestamps.to_numpy())
+        if not len(steps) or not (breaks := steps != steps.min()).any():
+            return self
+        return replace(
+            self,
+            sessions=np.cumsum(np.append(False, breaks), dtype=np.int32),
+            universe=read_only(self.universe & ~np.append(breaks, False)[:, None]),
         )
 
     @property
@@ -84,6 +107,9 @@ class Panel:
         close = self.fields["close"][delay:]
         labels, start = np.full(self.shape, np.nan, np.float32), close[:-horizon]
         labels[: len(start)] = (close[horizon:] - start) / start
+        if self.sessions is not None:
+            later = self.sessions[delay + horizon :]
+            labels[: len(later)][self.sessions[: len(later)] != later] = np.nan
         return read_only(labels)
 
     def halted(self, delay: int) -> Mask:
@@ -93,6 +119,13 @@ class Panel:
             idle = (self.fields["volume"] == 0) & ~np.isnan(self.fields["close"])
             halted[: max(len(idle) - delay, 0)] = idle[delay:]
         return read_only(halted)
+
+    def blocked(self, delay: int) -> NDArray[np.uint8]:
+        """Which ways a decision at bar t cannot be traded, at t + delay."""
+        blocked = self.halted(delay) * np.uint8(NO_BUYING | NO_SELLING)
+        if self.locks is not None:
+            blocked[: max(len(blocked) - delay, 0)] |= self.locks[delay:]
+        return read_only(blocked)
 
     def compact(self) -> "Panel":
         """The same market for the engine, which is quickest on whole cache lines.
@@ -118,6 +151,9 @@ class Panel:
             unadjusted=None
             if self.unadjusted is None
             else narrowed(self.unadjusted, np.empty(shape, np.bool_), False),
+            locks=None
+            if self.locks is None
+            else narrowed(self.locks, np.empty(shape, np.uint8), 0),
         )
 
     def head(self, bars: int) -> "Panel":
@@ -128,6 +164,8 @@ class Panel:
             fields={name: x[:bars] for name, x in self.fields.items()},
             universe=self.universe[:bars],
             unadjusted=None if self.unadjusted is None else self.unadjusted[:bars],
+            locks=None if self.locks is None else self.locks[:bars],
+            sessions=None if self.sessions is None else self.sessions[:bars],
         )
 
     def onto(self, bars: Bars) -> Bars:
@@ -150,7 +188,7 @@ class Panel:
         )
 
 
-def _check_size(shape: tuple[int, int], fields: int) -> None:
+def check_size(shape: tuple[int, int], fields: int) -> None:
     cells = shape[0] * shape[1]
     if cells > MAX_CELLS or cells * fields > MAX_VALUES:
         raise DataError(

@@ -1,20 +1,22 @@
 """Membership and sector files, laid onto the rows of the price table."""
 
-from pathlib import Path
-
 import pandas as pd
 
 from ..errors import DataError
 from .cells import read_text, require_filled
-from .dates import DAY, INSTANT, read_dates, show_date
-from .files import Table, first_row, read_table
+from .dates import DAY, INSTANT, show_date
+from .reading import Input, Reading, Table, first_row, read_table
+from .reading.places import File
+from .stamps import read_dates
 
 _SPELL = ("symbol", "start", "end")
 
 
-def read_membership(source: str | Path | pd.DataFrame, rows: pd.DataFrame) -> "pd.Series[bool]":
-    table = read_table(source, _SPELL)
-    member = in_spells(_spells(table, rows), rows)
+def read_membership(
+    source: Input | File, rows: pd.DataFrame, reading: Reading
+) -> "pd.Series[bool]":
+    table = read_table(source, _SPELL, reading)
+    member = in_spells(_spells(table, rows, reading), rows)
     if not member.any():
         first, last = map(show_date, rows["timestamp"].agg(["min", "max"]))
         raise DataError(
@@ -23,9 +25,9 @@ def read_membership(source: str | Path | pd.DataFrame, rows: pd.DataFrame) -> "p
     return member
 
 
-def read_spells(source: str | Path | pd.DataFrame, rows: pd.DataFrame) -> pd.DataFrame:
+def read_spells(source: Input, rows: pd.DataFrame, reading: Reading) -> pd.DataFrame:
     """`symbol, start, end`: inclusive, and open if there is no end."""
-    return _spells(read_table(source, _SPELL), rows)
+    return _spells(read_table(source, _SPELL, reading), rows, reading)
 
 
 def in_spells(spells: pd.DataFrame, rows: pd.DataFrame) -> "pd.Series[bool]":
@@ -37,12 +39,12 @@ def in_spells(spells: pd.DataFrame, rows: pd.DataFrame) -> "pd.Series[bool]":
     return (latest["timestamp"] <= latest["end"]).reindex(rows.index)
 
 
-def _spells(table: Table, rows: pd.DataFrame) -> pd.DataFrame:
-    symbols = _symbols(table, rows)
+def _spells(table: Table, rows: pd.DataFrame, reading: Reading) -> pd.DataFrame:
+    symbols = symbols_as_priced(table, rows)
     # Read as one column, so that either can settle whether days or months come first.
     both = pd.concat([table.frame["start"], table.frame["end"]]).to_frame("date")
     both = both.mask(both.astype("str") == "")
-    dates = read_dates(Table(both, table.source, table.row_word), "date")
+    dates = read_dates(table.holding(both), "date", reading)
     start, end = dates.iloc[: len(symbols)], dates.iloc[len(symbols) :]
     require_filled(table, "start", start)
     end = end.mask(end == end.dt.normalize(), end + (DAY - INSTANT))
@@ -55,13 +57,13 @@ def _spells(table: Table, rows: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame({"symbol": symbols, "start": start, "end": end})
 
 
-def read_sectors(source: str | Path | pd.DataFrame, rows: pd.DataFrame) -> "pd.Series[str]":
-    table = read_table(source, ("symbol", "sector"))
+def read_sectors(source: Input, rows: pd.DataFrame, reading: Reading) -> "pd.Series[str]":
+    table = read_table(source, ("symbol", "sector"), reading)
     sectors = read_text(table, "sector")
     if sectors.isna().all():
         raise DataError(f"{table.source} has no value in its sector column. Fill it in.")
     first_spelling = sectors.groupby(sectors.str.casefold()).transform("first")
-    pairs = pd.DataFrame({"symbol": _symbols(table, rows), "sector": first_spelling})
+    pairs = pd.DataFrame({"symbol": symbols_as_priced(table, rows), "sector": first_spelling})
     pairs = pairs.dropna().drop_duplicates()
     if (twice := pairs.duplicated("symbol")).any():
         row = first_row(twice)
@@ -71,7 +73,7 @@ def read_sectors(source: str | Path | pd.DataFrame, rows: pd.DataFrame) -> "pd.S
     return rows["symbol"].map(pairs.set_index("symbol")["sector"]).astype("str")
 
 
-def _symbols(table: Table, rows: pd.DataFrame) -> "pd.Series[str]":
+def symbols_as_priced(table: Table, rows: pd.DataFrame) -> "pd.Series[str]":
     """The file's symbols, in the letter case that the price data gives them."""
     symbols = read_text(table, "symbol")
     require_filled(table, "symbol", symbols)

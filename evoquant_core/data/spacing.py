@@ -5,7 +5,13 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from ..errors import DataError
+from .reading import Table
+
 _YEAR = pd.Timedelta(days=365.25)
+_TELLING = 8
+"""Steps from which a symbol's spacing can be told."""
+_APART = 4
 
 
 @dataclass(frozen=True)
@@ -31,3 +37,35 @@ def measure_spacing(calendar: pd.DatetimeIndex) -> Spacing:
     if hours < 20:
         return Spacing(f"{hours * 60:g}-minute", "crypto-hourly", measured)
     return Spacing(f"{hours / 24:g}-day", "equity-monthly", measured)
+
+
+def bars_in_sessions(calendar: pd.DatetimeIndex) -> float:
+    """In a year, of a market that may close for the night and the weekend."""
+    days = calendar.normalize().unique()
+    return round(len(calendar) / len(days)) * (365 if (days.day_of_week > 4).any() else 252)
+
+
+def check_one_spacing(table: Table) -> None:
+    """Daily bars among minute bars would have no returns, and fill the memory with blanks."""
+    rows = table.frame
+    files = pd.Index([part.offset for part in table.parts]).searchsorted(rows.index, "right")
+    series = pd.factorize(rows["symbol"])[0] * (len(table.parts) + 1) + files
+    stamps = rows["timestamp"].to_numpy().view(np.int64)
+    order = np.lexsort((stamps, series))
+    series, steps = series[order], np.diff(stamps[order], prepend=0)
+    within = (np.diff(series, prepend=-1) == 0) & (steps > 0)
+    each = pd.DataFrame({"step": steps[within], "row": order[within]}).groupby(series[within])
+    least = each["step"].transform("min")
+    # A thinly traded symbol has long steps too, but they are not regular.
+    usual = (each.obj["step"] <= 1.15 * least).groupby(series[within]).mean()
+    found = each.min()[(each.size() >= _TELLING) & (usual > 0.5)]
+    if len(found) and found["step"].max() >= _APART * found["step"].min():
+        ends = (found.loc[end] for end in (found["step"].idxmin(), found["step"].idxmax()))
+        fine, coarse = (_described(table, int(end["row"]), int(end["step"])) for end in ends)
+        raise DataError(f"The bars are of two lengths: {fine}, and {coarse}. Give only one kind.")
+
+
+def _described(table: Table, position: int, step: int) -> str:
+    spacing = measure_spacing(pd.to_datetime([0, step], unit="us")).name
+    source = table.part_of(table.frame.index[position]).source
+    return f"{table.frame['symbol'].iloc[position]} in {source} has {spacing} bars"

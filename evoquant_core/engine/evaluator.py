@@ -8,6 +8,7 @@ from ..data import Panel
 from ..errors import FormulaError
 from ..expr import Expr
 from .kernels import KERNELS
+from .sessions import Sessions
 
 
 class Evaluator:
@@ -18,6 +19,7 @@ class Evaluator:
         self._panel = panel
         self._known = {**panel.fields, **(terminals or {})}
         self._spare: list[Matrix] = []
+        self._sessions = None if panel.sessions is None else Sessions(panel.sessions)
 
     def values(self, expr: Expr) -> Matrix:
         """The values, to keep."""
@@ -45,6 +47,9 @@ class Evaluator:
         out = self._spare.pop() if self._spare else aligned(self._panel.shape)
         if expr.op is None:
             out.fill(expr.literals[0])
+        elif self._sessions and "w" in expr.op.literals:
+            inputs = [results[arg][0] for arg in expr.args]
+            self._sessions.run(KERNELS[expr.op.name], inputs, expr.literals, out)
         else:
             inputs = [results[arg][0] for arg in expr.args]
             context = [self._context(name) for name in expr.op.context]

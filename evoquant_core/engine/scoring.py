@@ -1,8 +1,10 @@
 """From a matrix of scores to the book's figures for each bar, in one pass over the bars."""
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ..arrays import Floats, Mask, Matrix
+from ..data.markets import NO_BUYING, NO_SELLING
 from .kernels.compiler import compiled, or_zero, present, reducing, scratch
 from .kernels.cross_section import mean_of
 
@@ -61,12 +63,13 @@ def _average_in(centred: Floats, scale: float, oldest: Matrix, window: Floats) -
 
 @reducing
 def _rebalance(
-    wanted: Floats, scale: float, halted: Mask, labels: Matrix, held: Floats
+    wanted: Floats, scale: float, blocked: NDArray[np.uint8], labels: Matrix, held: Floats
 ) -> tuple[float, float]:
     earned, traded = 0.0, 0.0
     for j in range(len(held)):
         before, target = held[j], wanted[j] * scale
-        held[j] = after = before if halted[j] else target
+        way = NO_BUYING if target > before else NO_SELLING
+        held[j] = after = before if blocked[j] & way else target
         traded += abs(after - before)
         earned += after * or_zero(labels[j])
     return earned, traded
@@ -83,7 +86,7 @@ def _trade(
     scores: Matrix,
     sizing: Matrix,
     universe: Mask,
-    halted: Mask,
+    blocked: NDArray[np.uint8],
     labels: Matrix,
     rows: Floats,
     recent: Matrix,
@@ -103,7 +106,7 @@ def _trade(
         if smoothing > 1:
             size = _average_in(centred, scale, recent[t % smoothing], window)
             scale = 1 / size if size > _FLAT else 0.0
-        out[1, t], out[2, t] = _rebalance(wanted, scale, halted[t], labels[t], held)
+        out[1, t], out[2, t] = _rebalance(wanted, scale, blocked[t], labels[t], held)
         if len(positions):
             for j in range(assets):
                 positions[t, j] = held[j]
@@ -120,7 +123,7 @@ def trade(
     scores: Matrix,
     sizing: Matrix,
     universe: Mask,
-    halted: Mask,
+    blocked: NDArray[np.uint8],
     labels: Matrix,
     smoothing: int,
     positions: Matrix,
@@ -133,5 +136,5 @@ def trade(
     bars, assets = scores.shape
     rows, recent = scratch(3, assets, np.float64), scratch(smoothing, assets, np.float32)
     out = np.empty((4, bars))
-    _trade(scores, sizing, universe, halted, labels, rows, recent, positions, out)
+    _trade(scores, sizing, universe, blocked, labels, rows, recent, positions, out)
     return out

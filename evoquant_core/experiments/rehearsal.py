@@ -1,5 +1,6 @@
 """Runs a whole study on a market whose truth is known, and marks it."""
 
+from dataclasses import replace
 from tempfile import TemporaryDirectory
 
 from .. import stats
@@ -48,7 +49,7 @@ def rehearse(
 ) -> Outcome:
     """`bars` are all before the holdout: a rehearsal has none. It never calls the study's model."""
     with TemporaryDirectory(prefix="evoquant-rehearsal-") as folder:
-        study = Study(folder)
+        study, bars = Study(folder), replace(bars, market=settings.market)
         found(study, draft_protocol(Panel.from_bars(bars), preset, settings).protocol, bars, {})
         records = [run_cycle(study, InProcess(), advisers=advisers) for _ in range(cycles)]
         arena, last = arena_of(study, cycles - 1), records[-1]

@@ -1,13 +1,16 @@
 """Appends new bars and membership changes to the vault's live segment."""
 
-from dataclasses import dataclass, field
-from pathlib import Path
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 
 import pandas as pd
 
 from ..data import (
     Bars,
+    Input,
+    Join,
     Period,
+    Reading,
     Source,
     Tape,
     Update,
@@ -18,24 +21,26 @@ from ..data import (
     show_date,
     staleness,
 )
-from ..data.bars import KEYS, MEMBER, SECTOR
+from ..data.bars import EXIT, KEYS, MEMBER, SECTOR
 from ..data.fields import UNITS
+from ..data.markets import anchored
 from ..errors import DataError
 from ..protocol import printable
 from ..study import Ingestion, Study
 from .tape import data_version, live_from, read_tape, utc_now
 
-_File = str | Path | pd.DataFrame | None
-
 
 @dataclass(frozen=True)
 class Delivery:
-    data: _File = None
-    universe: _File = None
-    sectors: _File = None
+    data: Input | None = None
+    universe: Input | None = None
+    sectors: Input | None = None
     period: Period = field(default_factory=Period)
     correction: str | None = None
     """Why restated history is to be accepted."""
+    reading: Reading = field(default_factory=Reading)
+    """Over that with which the study was created."""
+    joins: Sequence[Join] = ()
 
 
 @dataclass(frozen=True)
@@ -54,13 +59,14 @@ def ingest(study: Study, delivery: Delivery, now: pd.Timestamp | None = None) ->
     if delivery.correction is not None and not printable(delivery.correction):
         raise DataError("--accept-correction takes the reason, which is recorded. Give one.")
     tape, now = read_tape(study), now or utc_now()
+    delivery = replace(delivery, reading=delivery.reading.over(study.reading()))
     feed = _read_feed(tape.bars, delivery, now)
     spells = None
     if delivery.universe is not None:
         priced = pd.concat(
             [rows[["symbol"]].drop_duplicates() for rows in (tape.bars.rows, feed.rows)]
         )
-        spells = read_spells(delivery.universe, priced)
+        spells = read_spells(delivery.universe, priced, delivery.reading)
     update = reconcile(tape, feed.rows, spells, live_from(study))
     if len(update.restated) and delivery.correction is None:
         raise _refusal(update)
@@ -94,9 +100,12 @@ def _read_feed(ours: Bars, delivery: Delivery, now: pd.Timestamp) -> Bars:
         return Bars(ours.rows[[*KEYS, *ours.units]].head(0), ours.units)
     declared = {name: unit for name, unit in ours.units.items() if unit in UNITS}
     source = Source(delivery.data, None, delivery.sectors, delivery.period, declared)
-    feed = load_bars(source, fields=ours.units)
+    feed = load_bars(replace(source, reading=delivery.reading, joins=delivery.joins), ours.units)
     check_calendar(ours.calendar, feed.calendar, now)
-    return Bars(_respelled(feed.rows, ours.rows), feed.units, feed.notes)
+    rows = _respelled(feed.rows, ours.rows)
+    if (EXIT in rows) != (EXIT in ours.rows):
+        raise DataError("Of the study and this file, one has closes and one lead returns.")
+    return Bars(anchored(rows, ours.rows) if EXIT in rows else rows, feed.units, feed.notes)
 
 
 def _respelled(feed: pd.DataFrame, stored: pd.DataFrame) -> pd.DataFrame:

@@ -8,6 +8,7 @@ from .. import __version__
 from ..data import Bars, Panel, Tape, show_date
 from ..errors import DataError, StudyError
 from ..evidence import Gap, screen_gaps
+from ..inspection import inspect
 from ..protocol import Era, Protocol
 from ..store import ObjectStore
 from ..study import (
@@ -70,7 +71,9 @@ def roll(
             "sealed": vault.put_table(holdout.rows),
         }
     )
+    inspection = inspect(before, panel, gaps, study.reading())
     objects = {"charter": child.objects.put_document(charter)}
+    objects |= {"inspection": child.objects.put_document(inspection)}
 
     record = Roll(child=child.bucket.url, holdout_start=show_date(start))
     if study.rolled() != record:

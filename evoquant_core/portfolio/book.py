@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ..arrays import Floats, Mask, Matrix, aligned, read_only
 from ..data import Panel
@@ -38,7 +39,7 @@ class Track:
         return net if self.fees is None else net - self.fees[bars]
 
     def reversed(self) -> "Track":
-        """The track of the negated factor, which pays the same costs."""
+        """The track of the negated factor, where the book is symmetric."""
         rank_ic = None if self.rank_ic is None else -self.rank_ic
         return replace(self, ic=-self.ic, gross=-self.gross, rank_ic=rank_ic)
 
@@ -58,7 +59,9 @@ class Book:
         self.rules = rules
         self.universe = read_only(panel.universe)
         self.labels = panel.labels(rules.delay)
-        self.halted = panel.halted(rules.delay)
+        self.blocked = panel.blocked(rules.delay)
+        self.symmetric = panel.locks is None
+        """Whether the negated factor holds exactly the negated positions."""
         self.labelled = slice(0, max(len(self.labels) - rules.reach, 0))
         """The bars whose label ends within the panel."""
         self._ranks = aligned(panel.shape), aligned(panel.shape)
@@ -66,14 +69,14 @@ class Book:
     def track(self, scores: Matrix, labels: Matrix | None = None, rank_ic: bool = False) -> Track:
         """`labels` stands in for the real ones, in a null world."""
         labels = self.labels if labels is None else labels
-        ic, gross, turnover, scored = self._trade(scores, labels, self.halted, _NO_POSITIONS)
+        ic, gross, turnover, scored = self._trade(scores, labels, self.blocked, _NO_POSITIONS)
         ranked = self.rank_ic(scores, labels) if rank_ic else None
         return Track(ic, gross, turnover, scored, self.rules.cost_bps / 1e4, ranked)
 
     def targets(self, scores: Matrix) -> Matrix:
         """The weights that the book wants on each bar, whether or not it can trade to them."""
         targets = np.empty(scores.shape, np.float32)
-        self._trade(scores, self.labels, read_only(np.zeros_like(self.halted)), targets)
+        self._trade(scores, self.labels, read_only(np.zeros_like(self.blocked)), targets)
         return read_only(targets)
 
     def rank_ic(self, scores: Matrix, labels: Matrix) -> Floats:
@@ -83,9 +86,13 @@ class Book:
             cs_rank(values, complete, ranks)
         return correlate(read_only(self._ranks[0]), read_only(self._ranks[1]), complete)
 
-    def _trade(self, scores: Matrix, labels: Matrix, halted: Mask, positions: Matrix) -> Floats:
+    def _trade(
+        self, scores: Matrix, labels: Matrix, blocked: NDArray[np.uint8], positions: Matrix
+    ) -> Floats:
         scores = sizing = read_only(scores)
         if self.rules.weights == "rank":
             cs_rank(scores, self.universe, self._ranks[0])
             sizing = read_only(self._ranks[0])
-        return trade(scores, sizing, self.universe, halted, labels, self.rules.smoothing, positions)
+        return trade(
+            scores, sizing, self.universe, blocked, labels, self.rules.smoothing, positions
+        )

@@ -8,6 +8,7 @@ import pandas as pd
 
 from ..arrays import Floats, Mask
 from ..data import Panel
+from ..data.markets import NO_BUYING, NO_SELLING
 from ..protocol import Settings
 
 _COVERED = 0.95
@@ -28,7 +29,7 @@ class Desk:
         """Labels, with the whole move across a gap on the bar before the price returns."""
         self._unpriced: Mask = np.zeros(panel.shape, np.bool_)
         self._unpriced[: max(len(close) - self._delay, 0)] = np.isnan(close[self._delay :])
-        self._stuck = panel.halted(self._delay) | self._unpriced
+        self._blocked = panel.blocked(self._delay) | self._unpriced * (NO_BUYING | NO_SELLING)
 
     def volatility(self) -> Floats:
         """Of each asset's returns, per bar."""
@@ -57,11 +58,15 @@ class Desk:
         return np.minimum(self._within_leverage(wanted), self._rules.max_position)
 
     def held(self, wanted: Floats) -> Floats:
-        """A position that cannot be traded, for want of volume or of a price, is kept.
+        """A position that cannot be traded, for want of volume or a price, or at a limit, is kept.
 
         The others are not adjusted for it, so the book can stray from its limits meanwhile.
         """
-        return pd.DataFrame(np.where(self._stuck, np.nan, wanted)).ffill().fillna(0).to_numpy()
+        held, before = np.array(wanted, np.float64), np.zeros(wanted.shape[1])
+        for now, blocked in zip(held, self._blocked, strict=True):
+            stuck = (blocked & np.where(now > before, NO_BUYING, NO_SELLING)) > 0
+            now[stuck], before = before[stuck], now
+        return held
 
     def borrow(self, held: Floats) -> Floats:
         """A name with no price may never trade again, so it pays no fee."""

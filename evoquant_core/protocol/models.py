@@ -37,11 +37,29 @@ class Task(Frozen):
         return self
 
 
+class Market(Frozen):
+    price_limits: bool = Field(
+        False, description="No buying at an A-share's upper limit, and no selling at its lower."
+    )
+    liquid: int = Field(
+        0, ge=0, le=100_000, description="Keep so many of the most traded assets; 0 is all."
+    )
+    liquidity_window: Window = Field(720, description="Bars over which that trading is summed.")
+    breaks: bool = Field(
+        False, description="No window, label or position spans a break between sessions."
+    )
+
+
 class Terminals(Frozen):
     horizons: tuple[Window, Window, Window, Window] = Field(
         (5, 20, 60, 250), description="The short, medium, long and longest window, in bars."
     )
     exclude: tuple[str, ...] = Field((), description="Terminals, fields or families to leave out.")
+    include: tuple[Literal["alpha158"], ...] = Field(
+        (),
+        exclude_if=lambda sets: not sets,
+        description="`alpha158` adds that set as terminals, which the search tries first.",
+    )
 
 
 class Operators(Frozen):
@@ -180,6 +198,7 @@ class Settings(Frozen):
 
     seed: int = Field(0, ge=0, lt=2**63, description="Every random stream derives from it.")
     task: Task = Task()
+    market: Market = Field(Market(), exclude_if=lambda chosen: chosen == Market())
     terminals: Terminals = Terminals()
     operators: Operators = Operators()
     fitness: Fitness = Fitness()
@@ -297,7 +316,8 @@ class Protocol(Settings, Document):
 
     @property
     def least_format(self) -> int:
-        return 2 if self.contract.eras or self.compute != Compute() else 1
+        newer = self.compute != Compute() or self.market != Market() or self.terminals.include
+        return 2 if newer or self.contract.eras else 1
 
     @property
     def ir_error(self) -> float:

@@ -3,17 +3,29 @@
 PRESETS: dict[str, dict[str, object]] = {
     "equity-daily": {},
     "ashare-daily": {
+        "market.price_limits": True,
         "books.shorting": False,
         "books.kinds": ("long_only", "top_k", "equal_weight", "ridge", "lightgbm"),
     },
     "crypto-hourly": {
         "task.bars_per_year": 8760,
+        "market.liquid": 100,
         "terminals.horizons": (6, 24, 168, 720),
         "operators.windows": (3, 6, 12, 24, 72, 168),
         "portfolio.delay": 1,
         "portfolio.smoothing": 72,
         "portfolio.weights": "rank",
         "nulls.block": 24,
+        "books.borrow_bps": 0,
+    },
+    "book-hourly": {
+        "task.bars_per_year": 1512,
+        "market.breaks": True,
+        "terminals.horizons": (2, 3, 4, 6),
+        "operators.windows": (2, 3),
+        "portfolio.smoothing": 1,
+        "portfolio.weights": "rank",
+        "nulls.block": 12,
         "books.borrow_bps": 0,
     },
     "equity-monthly": {

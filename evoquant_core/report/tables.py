@@ -11,8 +11,9 @@ from ..errors import EvoQuantError
 _PARQUET = (".parquet", ".pq")
 
 
-def check_destination(path: Path, inputs: Iterable[Path | None] = ()) -> None:
-    if path.exists() and any(other and other.exists() and path.samefile(other) for other in inputs):
+def check_destination(path: Path, inputs: Iterable[object] = ()) -> None:
+    read = (Path(other).expanduser() for other in inputs if isinstance(other, str))
+    if path.exists() and any(other.exists() and path.samefile(other) for other in read):
         raise EvoQuantError(f"{path} is an input, and would be lost. Write to another file.")
     if path.suffix.lower() not in (".csv", *_PARQUET):
         raise EvoQuantError(f"Cannot tell what to write to {path}. End it in .csv or .parquet.")

@@ -26,9 +26,13 @@ class Fit:
 
 def fit_either_way(arena: Arena, values: Matrix, labels: Matrix, nodes: int) -> tuple[bool, Fit]:
     """Whether the development period says to trade the negation, and the fit under that sign."""
-    track = arena.book.track(values, labels, rank_ic=arena.protocol.fitness.metric == "rank_ic")
-    negated = bool(np.nansum(_evidence(arena, track)[arena.splits.development]) < 0)
-    return negated, fit(arena, track.reversed() if negated else track, nodes)
+    book, ranked = arena.book, arena.protocol.fitness.metric == "rank_ic"
+    track = book.track(values, labels, rank_ic=ranked)
+    other = track.reversed() if book.symmetric else book.track(-values, labels, rank_ic=ranked)
+    ours, theirs = (
+        np.nansum(_evidence(arena, t)[arena.splits.development]) for t in (track, other)
+    )
+    return bool(ours < theirs), fit(arena, other if ours < theirs else track, nodes)
 
 
 def fit(arena: Arena, track: Track, nodes: int) -> Fit:

@@ -4,7 +4,7 @@ from .advice import Advisers, advisers_of, llm_settings
 from .cohorts import Runner, arena_of, bar_to_pass
 from .comparison import Comparison, compare
 from .copying import copy_history
-from .creation import Plan, create_study, settings_for
+from .creation import Plan, create_study, inspect_source
 from .cycle import run_cycle
 from .drafting import draft_protocol, found
 from .holdout import open_holdout
@@ -25,6 +25,7 @@ from .records import (
     Submission,
     Transfer,
 )
+from .settling import settle
 from .state import Study
 from .steps import OutOfTimeError, Progress, Step, directly, unobserved, until
 from .verification import Verification, verify
@@ -66,12 +67,13 @@ __all__ = [
     "draft_protocol",
     "forward",
     "found",
+    "inspect_source",
     "learn",
     "llm_settings",
     "look_up",
     "open_holdout",
     "run_cycle",
-    "settings_for",
+    "settle",
     "submit",
     "unobserved",
     "until",

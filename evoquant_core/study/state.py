@@ -7,9 +7,10 @@ from typing import Self, TypeVar
 
 import pandas as pd
 
-from ..data import Bars
+from ..data import Bars, Reading
 from ..errors import StudyError
 from ..evidence import Verdict
+from ..inspection import Inspection
 from ..protocol import Document, Protocol
 from ..search import REAL
 from ..store import Bucket, Commit, History, ObjectStore
@@ -124,8 +125,9 @@ class Study:
         return self.objects.get_document(self.protocol_hash(cycle), Protocol)
 
     def development_bars(self) -> Bars:
-        contract = self.protocol(0).contract
-        return Bars(self.objects.get_table(contract.snapshot), contract.units)
+        protocol = self.protocol(0)
+        rows = self.objects.get_table(protocol.contract.snapshot)
+        return Bars(rows, protocol.contract.units, market=protocol.market)
 
     def record(self, cycle: int) -> CycleRecord:
         return self.objects.get_document(
@@ -170,6 +172,13 @@ class Study:
 
     def calibration(self) -> Calibration | None:
         return self._newest("calibration", "calibration", Calibration)
+
+    def inspection(self) -> Inspection | None:
+        return self._newest("init", "inspection", Inspection)
+
+    def reading(self) -> Reading:
+        """How its files were read."""
+        return found.reading if (found := self.inspection()) else Reading()
 
     def rolled(self) -> Roll | None:
         return self._newest("roll", "roll", Roll)

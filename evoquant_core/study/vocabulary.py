@@ -27,7 +27,13 @@ def choose_vocabulary(
     """Also returns the terminals that were left out for having too few values."""
     names, evaluator = Names(panel.units), Evaluator(panel)
     offered = offer(panel.units, settings.terminals.horizons)
-    known = [*names, *(t.name for t in offered), *(r.family for r in LIBRARY), "custom"]
+    known = [
+        *names,
+        *(t.name for t in offered),
+        *(r.family for r in LIBRARY),
+        "custom",
+        "order_book",
+    ]
     cards = [name_of(card, settings.terminals.horizons) for card in published_cards()]
     check_known("terminals.exclude", settings.terminals.exclude, [*known, *cards])
     check_known("operators.exclude", settings.operators.exclude, [*OPERATORS, *cards])

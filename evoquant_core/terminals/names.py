@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 
-from ..data.fields import KNOWN_UNITS, PRICES
+from ..data.fields import BOOK_UNITS, KNOWN_UNITS, PRICES
 from ..errors import FormulaError
 from ..expr import Expr, Unit, leaf, named, parse
 from ..protocol import Protocol, Terminal
@@ -20,6 +20,7 @@ _PLAIN_LEAVES = {
     "shares_outstanding": "liquidity",
     "taker_buy_volume": "order_flow",
     "open_interest": "funding",
+    **dict.fromkeys(BOOK_UNITS, "order_book"),
 }
 """Well-known fields that are leaves themselves. The others, such as `amount`, repeat one of these
 and differ from it mostly by the vendor's errors."""

@@ -1,0 +1,68 @@
+"""The `inspect` command."""
+
+from contextlib import suppress
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument
+
+from evoquant_core.errors import StudyError
+
+from . import options as opt
+from . import sources as src
+from .output import show, show_json
+
+if TYPE_CHECKING:
+    from evoquant_core.study import Study
+
+
+def inspect(
+    path: Annotated[
+        str, Argument(metavar="PATH", help="Data, as for --data; or a study, for its own report.")
+    ],
+    universe: src.Universe = None,
+    sectors: src.Sectors = None,
+    start: src.Start = None,
+    end: src.End = None,
+    preset: opt.Preset = None,
+    units: src.Units = None,
+    joins: src.Joins = None,
+    columns: src.Columns = None,
+    timezone: src.Timezone = None,
+    date_format: src.DateFormat = None,
+    encoding: src.Encoding = None,
+    venue: src.Venue = None,
+    config: opt.Config = None,
+    settings: opt.Set = None,
+    as_json: opt.Json = False,
+) -> None:
+    """Show how data is read, and what in it could mislead a search.
+
+    It sees every row: stop it with --end before the dates that you mean to hold out.
+    """
+    from evoquant_core.data import Reading, Source
+    from evoquant_core.protocol import read_overrides
+    from evoquant_core.report import inspection, layout
+    from evoquant_core.study import inspect_source
+
+    notes: tuple[str, ...] = ("These are the bars before the study's holdout.",)
+    if study := _study_at(path):
+        found = study.inspection()
+        if found is None:
+            raise StudyError(f"{path} was created with no such report. Inspect its data instead.")
+    else:
+        reading = Reading.parse(columns, timezone, date_format, encoding, venue)
+        source = Source.parse(path, universe, sectors, start, end, units, reading, joins)
+        found, notes = inspect_source(source, preset, read_overrides(config, settings or []))
+    if as_json:
+        show_json({**found.model_dump(mode="json", exclude={"format"}), "notes": notes})
+    else:
+        show([*layout.notes(notes), *inspection.inspection(found)])
+
+
+def _study_at(path: str) -> "Study | None":
+    from evoquant_core.study import Study
+
+    there = False
+    with suppress(StudyError):  # a file is no place for a study
+        there = Study(path).exists
+    return Study.open(path) if there else None

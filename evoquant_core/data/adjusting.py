@@ -1,0 +1,36 @@
+"""Puts prices and share counts on one basis through splits and dividends."""
+
+from collections.abc import Collection, Mapping
+
+import pandas as pd
+
+from ..errors import DataError
+from .bars import FACTOR
+from .fields import MULTIPLIER
+
+_ADJUSTMENTS = ["adj_close", "factor", MULTIPLIER]
+
+
+def adjusted(
+    rows: pd.DataFrame, units: Mapping[str, str], joined: Collection[str], notes: list[str]
+) -> pd.DataFrame:
+    """The `joined` fields are as reported, whatever the price table's are."""
+    plain = rows.drop(columns=_ADJUSTMENTS, errors="ignore")
+    if "factor" in rows and rows["factor"].notna().any():
+        notes.append("Prices and volumes are taken as adjusted already: there is a factor column.")
+        plain[FACTOR] = rows["factor"]
+        return _scaled(plain, {name: units[name] for name in joined}, rows["factor"])
+    if not (column := next((name for name in ("adj_close", MULTIPLIER) if name in rows), None)):
+        return plain
+    ratio = rows[column] / rows["close"] if column == "adj_close" else rows[column]
+    if ratio.isna().all() or (ratio <= 0).any():
+        raise DataError(f"The {column} column is empty, or not above 0. Fill it in or remove it.")
+    if unknown := int((ratio.isna() & rows["close"].notna()).sum()):
+        notes.append(f"{unknown:,} bar(s) have no {column}, so their prices count as missing.")
+    return _scaled(plain, units, ratio)
+
+
+def _scaled(rows: pd.DataFrame, units: Mapping[str, str], by: "pd.Series[float]") -> pd.DataFrame:
+    prices = {name: rows[name] * by for name, unit in units.items() if unit == "price"}
+    shares = {name: rows[name] / by for name, unit in units.items() if unit == "shares"}
+    return rows.assign(**prices, **shares)

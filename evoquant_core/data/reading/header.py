@@ -1,0 +1,176 @@
+"""Finds a table's header, and gives its columns their canonical names."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from itertools import accumulate
+
+from ...errors import DataError
+from ..fields import CANONICAL, LEAD, column_name, holds_quotes
+from .options import Reading
+from .vendors import PLAIN, Vendor, vendor_of
+
+WITHIN = 50
+"""Lines that may stand above the header."""
+
+_SYNONYMS = {
+    "timestamp": ("datetime", "date", "trade_date", "time", "eom", "month", "yyyymm", "period_end"),
+    "symbol": ("ticker", "instrument", "ts_code", "code", "permno", "asset"),
+    "adj_close": ("adjclose", "adjusted_close"),
+    "start": ("start_date",),
+    "end": ("end_date",),
+}
+_TICKER = re.compile(r"[^a-z\s]+|[a-z]{2}\.?\d{6}|[A-Z0-9./]+ [A-Z]{2}(?: Equity)?")
+_NO_TICKERS = {*CANONICAL, "last", "price", "prc", "px_last", "vol", "ret", "bid", "ask"}
+
+
+@dataclass(frozen=True)
+class Wanted:
+    columns: tuple[str, ...]
+    prices: bool = False
+    """Such a table may be wide, hold quotes, or take its symbol from its file's name."""
+    fields: tuple[str, ...] = ()
+    """A study's own, which stay as they are whatever a vendor's description says."""
+
+    def lacking(self, names: Sequence[str]) -> list[str]:
+        if not self.prices:
+            return [name for name in self.columns if name not in names]
+        priced = "close" in names or LEAD in names or holds_quotes(names)
+        return ["timestamp"] * ("timestamp" not in names) + ["close"] * (not priced)
+
+
+PRICE_TABLE = Wanted(("timestamp", "symbol", "close"), prices=True)
+
+
+@dataclass(frozen=True)
+class Header:
+    labels: tuple[str, ...]
+    names: tuple[str, ...]
+    """Empty for a column with no label. One that is set aside begins with an underscore."""
+    vendor: Vendor = PLAIN
+    cells: tuple[tuple[str, str, str], ...] = ()
+    """In a wide table: the name, the field and the symbol of each column of values."""
+    line: int = 0
+    """Its last, counting from 1."""
+
+    @property
+    def renamed(self) -> tuple[tuple[str, str], ...]:
+        pairs = () if self.cells else zip(self.labels, self.names, strict=True)
+        return tuple(pair for pair in pairs if pair[1].strip("_") != column_name(pair[0]))
+
+
+@dataclass(frozen=True)
+class Naming:
+    """Reads the headers of one file."""
+
+    source: str
+    stem: str
+    wanted: Wanted
+    reading: Reading
+
+    def find(self, rows: Iterable[Sequence[str]]) -> Header:
+        """The first row that has what is wanted, or else the nearest to it."""
+        above: list[Sequence[str]] = []
+        found = []
+        for line, row in enumerate(rows, 1):
+            header = replace(self.of(row), line=line)
+            # Under two rows of fields and symbols, the dates' label stands alone.
+            if self.wanted.prices and header.names[:1] == ("timestamp",) and not any(row[1:]):
+                pairs = [levels[1:] for levels in above[-2:] if len(levels) == len(row) > 1]
+                if len(pairs) == 2:
+                    return replace(self.of_levels(list(zip(*pairs, strict=True))), line=line)
+            if not self.wanted.lacking(header.names):
+                return header
+            above += [row] * any(row)
+            found.append(header)
+        return max(found or [Header((), ())], key=self.merit)
+
+    def merit(self, header: Header) -> tuple[int, int]:
+        if header.cells:
+            return 0, len(header.cells)
+        return -len(self.wanted.lacking(header.names)), sum(map(bool, header.names[1:]))
+
+    def of(self, labels: Sequence[object]) -> Header:
+        texts = tuple(str(label).strip() for label in labels)
+        names = [column_name(text) for text in texts]
+        vendor, settled = vendor_of(names, self.stem), set[int]()
+
+        def give(name: str, places: Iterable[int]) -> None:
+            if (place := next((p for p in places if p not in settled), None)) is None:
+                return
+            if name in names and names.index(name) != place:
+                names[names.index(name)] = f"_{name}"
+            names[place] = f"_{names[place]}" if name == "ignore" else name
+            settled.add(place)
+
+        for pair in self.reading.columns:
+            name, label = map(column_name, pair)
+            known = {*CANONICAL, "ignore"}
+            if label in known and name not in known and name in names:  # the other way round
+                name, label = label, name
+            give(name, (p for p, own in enumerate(names) if label and own == label))
+        settled |= {place for place, name in enumerate(names) if name in self.wanted.fields}
+        for name, pattern in vendor.rename.items():
+            if name not in (names[place] for place in settled) and (
+                name not in names or name == "timestamp"
+            ):
+                give(name, (p for p, own in enumerate(names) if re.fullmatch(pattern, own)))
+        for name in vendor.aside:
+            give("ignore", (place for place, own in enumerate(names) if own == name))
+        for name, synonyms in _SYNONYMS.items():
+            if name not in names:
+                give(name, (names.index(one) for one in synonyms if one in names))
+        return Header(texts, tuple(names), vendor)
+
+    def of_levels(self, pairs: Sequence[tuple[object, object]]) -> Header:
+        """Each column after the first has a field and a symbol, in either order."""
+        levels = [[str(label).strip() for label in level] for level in zip(*pairs, strict=True)]
+        levels[0] = list(accumulate(levels[0], lambda left, own: own or left))  # merged cells
+        for labels, symbols in (levels, levels[::-1]):
+            distinct = list(dict.fromkeys(labels))
+            names = dict(zip(distinct, self.of(distinct).names, strict=True))
+            if "close" in names.values():
+                return _wide([(names[a], b) for a, b in zip(labels, symbols, strict=True)])
+        raise DataError(f"{self.source} has two rows of headers, and no Close in either. Add it.")
+
+    def checked(self, header: Header) -> Header:
+        if not header.cells and self._is_wide(header):
+            closes = _wide([("close", label) for label in header.labels[1:]])
+            header = replace(closes, line=header.line)
+        if header.cells:
+            names = [f"{symbol} ({field})" for _, field, symbol in header.cells]
+        elif missing := self.wanted.lacking(names := list(header.names)):
+            missing = [n for n in self.wanted.columns if n not in names] if missing[1:] else missing
+            found = ", ".join(name.strip("_") for name in names if name)[:300] or "nothing"
+            raise DataError(
+                f"{self.source} has no {' or '.join(missing)} column. It needs a header with "
+                f"{', '.join(self.wanted.columns)}; found {found}. If it has another name there, "
+                f"give --columns {missing[-1]}=NAME."
+            )
+        if twice := [name for name, count in Counter(names).items() if name and count > 1]:
+            raise DataError(
+                f"{self.source} has two columns named {twice[0]}. Rename or remove one."
+            )
+        return header
+
+    def _is_wide(self, header: Header) -> bool:
+        """Dates, then tickers. Words such as `Last` could be fields, so they must be declared."""
+        labels = [label for label in header.labels[1:] if label]
+        if not (self.wanted.prices and labels and header.names[0] in ("timestamp", "", "index")):
+            return False
+        if ("close", "*") in self.reading.columns:
+            return True
+        known = {name for name in header.names[1:] if name in _NO_TICKERS}
+        # LOW and OPEN are tickers too, but not beside each other.
+        plausible = not known or (len(labels) > 12 and len(known) < 3 and "close" not in known)
+        return len(labels) > 1 and plausible and all(map(_TICKER.fullmatch, labels))
+
+
+def _wide(cells: Sequence[tuple[str, str]]) -> Header:
+    names = [f"value_{place}" if symbol else "" for place, (_, symbol) in enumerate(cells)]
+    return Header(
+        labels=("timestamp", *(symbol for _, symbol in cells)),
+        names=("timestamp", *names),
+        cells=tuple((name, *cell) for name, cell in zip(names, cells, strict=True) if name),
+    )

@@ -1,0 +1,150 @@
+"""Finds the files that a path, a folder, a pattern or an S3 URL stands for."""
+
+import os
+import re
+import zipfile
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager
+from dataclasses import dataclass
+from functools import partial
+from glob import has_magic
+from pathlib import Path, PurePosixPath
+from typing import IO, Any
+
+import fsspec
+
+from ...errors import DataError, EvoQuantError
+
+MOST_FILES = 200_000
+MOST_BYTES = 50 * 10**9
+_KINDS = {
+    **dict.fromkeys((".csv", ".tsv", ".txt"), "CSV"),
+    **dict.fromkeys((".parquet", ".pq"), "Parquet"),
+    **dict.fromkeys((".feather", ".arrow"), "Feather"),
+    **dict.fromkeys((".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"), "Excel"),
+}
+_COMPRESSIONS = {".gz": "gzip", ".bz2": "bz2", ".xz": "xz"}
+_PROSE = re.compile("readme|licen[cs]e", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class File:
+    path: str
+    open: Callable[[], AbstractContextManager[IO[bytes]]]
+
+    @property
+    def name(self) -> PurePosixPath:
+        """Without the ending of its compression."""
+        name = PurePosixPath(self.path)
+        return name.with_suffix("") if name.suffix.lower() in _COMPRESSIONS else name
+
+    @property
+    def kind(self) -> str | None:
+        return _KINDS.get(self.name.suffix.lower())
+
+    @property
+    def stem(self) -> str:
+        """What names its symbol: a partition such as `symbol=AAPL`, or else the file."""
+        partition = re.search(r"/(?:symbol|ticker)=([^/]+)/", self.path, re.IGNORECASE)
+        return partition[1] if partition else self.name.stem if self.kind else self.name.name
+
+
+@dataclass(frozen=True)
+class Found:
+    files: list[File]
+    """Those whose names begin with a dot, or lie in such a folder, are not among them."""
+    alone: bool
+    """Whether the user named one file, which is then a table whatever its name."""
+
+    @property
+    def tables(self) -> list[File]:
+        return [
+            file
+            for file in self.files
+            if self.alone or (file.kind and not _PROSE.search(file.name.stem))
+        ]
+
+
+def find(place: str | Path) -> Found:
+    with reporting(place):
+        system, root = _system(str(place))
+        alone = system.isfile(root)
+        if alone:
+            listed = {root: system.info(root)}
+        elif system.isdir(root):
+            listed = system.find(root, detail=True)
+        else:
+            listed = system.glob(root, detail=True) if has_magic(root) else {}
+        if not listed:
+            problem = "is empty" if system.isdir(root) else "does not exist"
+            raise DataError(f"{place} {problem}. Give a file, a folder or a pattern of files.")
+        fixed = re.split(r"[*?[]", root)[0].rpartition("/")[0] if has_magic(root) else root
+        paths = [
+            path
+            for path, info in sorted(listed.items())
+            if alone or (info["type"] != "directory" and not _hidden(path.removeprefix(fixed)))
+        ]
+        _check_size(place, len(paths), sum(listed[path]["size"] for path in paths))
+        files = [file for path in paths for file in _files_in(system, path)]
+    return Found(files, alone and not root.lower().endswith(".zip"))
+
+
+@contextmanager
+def reporting(source: object) -> Iterator[None]:
+    """The readers of so many formats and stores share no base for their errors."""
+    try:
+        yield
+    except (EvoQuantError, MemoryError):
+        raise
+    except UnicodeError as error:
+        codec = getattr(error, "encoding", "such").upper()
+        raise DataError(
+            f"{source} is not {codec} text. Give its --encoding, such as gbk, cp1252 or utf-16."
+        ) from None
+    except Exception as error:
+        cause = str(error).strip().rstrip(".") or type(error).__name__
+        remedy = "Check the AWS settings" if str(source).startswith("s3:") else "Export it again"
+        raise DataError(f"Cannot read {source}: {cause}. {remedy}.") from None
+
+
+def _system(place: str) -> tuple[Any, str]:
+    if place.startswith("s3://"):
+        os.environ.setdefault("AWS_EC2_METADATA_DISABLED", "true")
+        return fsspec.filesystem("s3", use_listings_cache=False), place.removeprefix("s3://")
+    if "://" in place or not place.strip():
+        raise DataError(f"Cannot read {place!r}. Give a file, a folder, a pattern or an s3:// URL.")
+    return fsspec.filesystem("file"), Path(place).expanduser().absolute().as_posix()
+
+
+def _hidden(path: str) -> bool:
+    """Editors' locks, archivers' leavings and the markers of a partitioned data set."""
+    return bool(re.search(r"(?:^|/)(?:\.|~\$|__MACOSX|_SUCCESS|_(?:common_)?metadata)", path))
+
+
+def _check_size(place: object, files: int, size: int) -> None:
+    if files > MOST_FILES or size > MOST_BYTES:
+        raise DataError(
+            f"{place} has {files:,} file(s) of {size:,} bytes, past the limit of {MOST_FILES:,} "
+            f"files and {MOST_BYTES:,} bytes. Name fewer with a pattern, such as 'folder/A*.csv'."
+        )
+
+
+def _files_in(system: Any, path: str) -> Iterator[File]:
+    """An archive stands for the files in it."""
+    shown = path if "file" in system.protocol else f"s3://{path}"
+    shown = shown.removeprefix(f"{Path.cwd().as_posix()}/")
+    ending = PurePosixPath(path).suffix.lower()
+    if ending != ".zip":
+        yield File(shown, partial(system.open, path, compression=_COMPRESSIONS.get(ending)))
+        return
+
+    @contextmanager
+    def member(name: str) -> Iterator[IO[bytes]]:
+        with system.open(path) as packed, zipfile.ZipFile(packed).open(name) as unpacked:
+            yield unpacked
+
+    with reporting(shown), system.open(path) as packed:
+        entries = [one for one in zipfile.ZipFile(packed).infolist() if not one.is_dir()]
+    _check_size(shown, len(entries), sum(entry.file_size for entry in entries))
+    for name in sorted(entry.filename for entry in entries if not _hidden(entry.filename)):
+        yield File(f"{shown}/{name}", partial(member, name))
