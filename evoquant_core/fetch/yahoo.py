@@ -1,0 +1,100 @@
+"""A symbol's daily bars from Yahoo Finance, through yfinance."""
+
+import logging
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from http import HTTPStatus
+from threading import Event
+from typing import TYPE_CHECKING
+
+import pandas as pd
+
+from . import scope as clock
+from .bars import Download
+from .failures import FetchError, OutageError, persist
+from .folder import Folder
+from .scope import DAY, Scope
+
+if TYPE_CHECKING:
+    from .yahoo_session import WatchedSession
+
+_COLUMNS = {
+    "Open": "open",
+    "High": "high",
+    "Low": "low",
+    "Close": "close",
+    "Volume": "volume",
+    "Adj Close": "adj_close",
+}
+
+
+@dataclass(frozen=True)
+class Yahoo:
+    scope: Scope
+    session: "WatchedSession"
+    stop: Event
+    # Yahoo limits the rate, and the session watches one answer at a time.
+    workers = 1
+
+    @staticmethod
+    @contextmanager
+    def connect(scope: Scope, folder: Folder, stop: Event) -> Iterator["Yahoo"]:
+        try:
+            import yfinance
+
+            from .yahoo_session import WatchedSession
+        except ImportError as error:
+            raise FetchError(
+                f"Yahoo needs yfinance, an optional extra ({error}). "
+                "Run pip install -e '.[yahoo]' in EvoQuantLab's folder."
+            ) from error
+        # Otherwise a failure is logged, and comes back as an empty table.
+        yfinance.config.debug.hide_exceptions = False
+        logging.getLogger("yfinance").setLevel(logging.CRITICAL)
+        with WatchedSession() as session:
+            yield Yahoo(scope, session, stop)
+
+    def listing(self, quote: str) -> list[str]:
+        raise FetchError("Yahoo has no list of its symbols. Name them, or give a file of them.")
+
+    def download(self, symbol: str) -> Download:
+        """Always from --start: one answer has one basis of adjustment, and two may not."""
+        history = persist(lambda: self._history(symbol), self.stop)
+        if history.empty:
+            return Download()
+        local = pd.DatetimeIndex(history.index)
+        today = clock.now().astimezone(local.tz).date()
+        bars = history[list(_COLUMNS)].rename(columns=_COLUMNS).astype(float)
+        bars.insert(0, "timestamp", local.tz_localize(None).normalize())
+        awaited = f"bars of {today}" if today <= self.scope.end else None
+        return Download(bars[local.date < today].reset_index(drop=True), awaited=awaited)
+
+    def _history(self, symbol: str) -> pd.DataFrame:
+        import yfinance
+
+        # It remembers failed answers too, and would give them to every retry.
+        yfinance.data.YfData.cache_get.cache_clear()
+        self.session.chart = None
+        try:
+            history: pd.DataFrame = yfinance.Ticker(_spelled(symbol), self.session).history(
+                start=self.scope.start, end=self.scope.end + DAY, auto_adjust=False, timeout=30
+            )
+        except Exception as error:  # It lets those of its transport and its parsing through.
+            if self.session.said_no_data():
+                return pd.DataFrame()
+            raise OutageError(self._cause(error)) from error
+        return history
+
+    def _cause(self, error: Exception) -> str:
+        if self.session.chart is None:
+            return f"Yahoo was not reached ({error})"
+        if (status := self.session.chart.status_code) != HTTPStatus.OK:
+            return f"Yahoo answered {status} {self.session.chart.reason}".strip()
+        return f"yfinance could not read Yahoo's answer, and may need upgrading ({error!r})"
+
+
+def _spelled(symbol: str) -> str:
+    """Membership files write a share class as BRK.B. For Yahoo, a dot names an exchange."""
+    return re.sub(r"^([A-Z]+)\.([ABC])$", r"\1-\2", symbol)
