@@ -9,7 +9,7 @@ import typer
 from evoquant_core import __version__
 from evoquant_core.errors import EvoQuantError
 
-from . import demo, evidence, formula, inspection, live, loop, service, study
+from . import demo, evidence, fetch, formula, inspection, live, loop, service, study
 
 app = typer.Typer(
     no_args_is_help=True,
@@ -19,6 +19,7 @@ app = typer.Typer(
 )
 app.command()(demo.demo)
 app.command()(inspection.inspect)
+app.add_typer(fetch.app, name="fetch")
 app.command()(study.init)
 app.command()(study.run)
 app.command()(study.status)

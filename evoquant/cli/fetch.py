@@ -1,0 +1,102 @@
+"""Commands that download market data into a folder that `--data` reads."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Option, Typer
+
+from evoquant_core.errors import DataError
+
+from . import options as opt
+from .output import show, show_json
+
+if TYPE_CHECKING:
+    from evoquant_core.fetch import Outcome, Receipt
+
+app = Typer(
+    no_args_is_help=True,
+    rich_markup_mode=None,
+    help="Download real prices from Yahoo Finance or Binance's public archive.",
+)
+
+Symbols = Annotated[
+    list[str] | None, Argument(metavar="SYMBOL", help="As the service writes them.")
+]
+SymbolFile = Annotated[
+    Path | None,
+    Option("--symbols", metavar="FILE", help="A list of symbols, or a CSV with a symbol column."),
+]
+Start = Annotated[str, Option(metavar="DATE", help="The first day.")]
+End = Annotated[str, Option(metavar="DATE", help="The last day, inclusive. It must be over.")]
+Out = Annotated[
+    Path, Option(metavar="FOLDER", help="A new folder, or an earlier one to resume or extend.")
+]
+
+
+@app.command()
+def yahoo(
+    start: Start,
+    end: End,
+    out: Out,
+    symbols: Symbols = None,
+    file: SymbolFile = None,
+    large_caps: Annotated[
+        bool, Option("--large-caps", help="100 large US stocks, chosen with hindsight.")
+    ] = False,
+    as_json: opt.Json = False,
+) -> None:
+    """Daily bars with adjusted closes. Yahoo has no delisted names."""
+    from evoquant_core.fetch import LARGE_CAPS, Scope, Yahoo, fetch, gather_symbols
+
+    scope = Scope.parse("yahoo", "1d", start, end)
+    typed = (symbols or []) + (LARGE_CAPS if large_caps else [])
+    if not (names := gather_symbols(scope.market, typed, file)):
+        raise DataError("No symbols were given. Name some, or give --symbols FILE or --large-caps.")
+    _conclude(fetch(Yahoo.connect, scope, names, out, observe=_show_progress), as_json)
+
+
+@app.command()
+def binance(
+    start: Start,
+    end: End,
+    out: Out,
+    symbols: Symbols = None,
+    file: SymbolFile = None,
+    quote: Annotated[
+        str | None,
+        Option(
+            "--all",
+            metavar="QUOTE",
+            help="Every pair quoted in, say, USDT, delisted or not, but for stablecoins "
+            "and leveraged tokens.",
+        ),
+    ] = None,
+    interval: Annotated[str, Option(metavar="BAR", help="From 1m to 1d.")] = "1h",
+    futures: Annotated[
+        bool, Option("--futures", help="USD-M futures with their funding rates, not spot.")
+    ] = False,
+    as_json: opt.Json = False,
+) -> None:
+    """Spot or futures bars from Binance's public archive. It needs no account."""
+    from evoquant_core.fetch import Binance, Scope, fetch, gather_symbols
+
+    scope = Scope.parse("binance-futures" if futures else "binance-spot", interval, start, end)
+    names = gather_symbols(scope.market, symbols or [], file)
+    if not names and not quote:
+        raise DataError("No symbols were given. Name some, or give --symbols FILE or --all USDT.")
+    _conclude(fetch(Binance.connect, scope, names, out, quote, _show_progress), as_json)
+
+
+def _show_progress(receipt: "Receipt", done: int, total: int) -> None:
+    show([f"{done}/{total} {receipt.symbol}: {receipt.rows:,} bars"], stderr=True)
+
+
+def _conclude(outcome: "Outcome", as_json: bool) -> None:
+    from evoquant_core.fetch import describe, headline, next_step, remarks
+    from evoquant_core.report import layout
+
+    show(layout.notes(remarks(outcome)), stderr=True)
+    if as_json:
+        show_json(describe(outcome))
+    else:
+        show([headline(outcome), next_step(outcome)])
