@@ -13,14 +13,12 @@ x-evoquant: &evoquant
   <<: *service
   image: evoquant
   pull_policy: never
-  build: {context: ., dockerfile: infra/Dockerfile, target: evoquant}
   cap_drop: [ALL]
 
 x-minio: &minio
   <<: *service
   image: evoquant-storage
   pull_policy: never
-  build: {context: ., dockerfile: infra/Dockerfile, target: storage}
   cap_drop: [ALL]
 
 x-check: &check
@@ -62,6 +60,8 @@ services:
 
   storage:
     <<: *minio
+    # One service builds each image: several at once can clash over its tag.
+    build: {context: ., dockerfile: infra/Dockerfile, target: storage}
     command: minio server /srv/storage --address :9000 --quiet
     environment: &storage-admin
       MINIO_ROOT_USER: admin
@@ -87,6 +87,7 @@ services:
 
   prefect:
     <<: *evoquant
+    build: {context: ., dockerfile: infra/Dockerfile, target: evoquant}
     command: prefect server start --host 0.0.0.0 --port 4200
     environment:
       PREFECT_SERVER_API_AUTH_STRING: *sign-in

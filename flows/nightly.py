@@ -1,5 +1,7 @@
 """A night's work: ingest, cycle, signals. What touches the vault goes to the vault's work pool."""
 
+from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 from prefect import Flow, State, flow, get_client
@@ -59,34 +61,54 @@ def nightly(
     """
     site, deadline = Site.here(), deadline_after(budget_minutes)
     name = _current(site, study)
+    told: list[str] = []
+
+    def errand(deployment: str, **parameters: object) -> str:
+        """Gives the name of the study as it then stands."""
+        told.append(_errand(deployment, _current(site, study), **parameters))
+        return _current(site, study)
+
     with turns.queued_for(name) as turn:
-        if other := turn.ahead():
-            return done(f"The run {other!r} has this study.", name="Skipped")
-        told, finished = [], True
+        others = turn.ahead()
+        if earlier := [other for other in others if other.endswith(": nightly")]:
+            skipped = f"The run {earlier[0]!r} is still going, so this night is skipped."
+            notify("warning", name, skipped)
+            return done(skipped, name="Skipped")
         if unfinished := site.open(name).rolled():
-            told.append(
-                _errand("roll", name, child=site.name_of(unfinished.child), min_holdout=min_holdout)
-            )
-            name = _current(site, name)
+            name = errand("roll", child=site.name_of(unfinished.child))
         if data or universe:
-            files = {"data": data, "universe": universe, "sectors": sectors, "joins": joins}
-            told.append(_errand("ingest", name, **files))
-        if _used_up(opened := site.open(name)):
-            more = bars_to_roll(opened, min_holdout or None)
-            told.append(f"{name} has used its {opened.completed} cycle(s).")
-            if more or not roll:
-                told.append(f"A roll takes {more:,} more bar(s)." if more else "It can be rolled.")
-            else:
-                told.append(_errand("roll", name, min_holdout=min_holdout))
-                name = _current(site, name)
-        if not _used_up(opened := site.open(name)):
-            turn.study = name
-            finished, outcome = advance(site, name, None, workers, deadline)
-            told.append(outcome)
-            _report_admissions(name, opened, site.open(name))
-        if (opened := site.open(name)).completed or opened.parent:
-            told.append(_errand("signals", name))
+            errand("ingest", data=data, universe=universe, sectors=sectors, joins=joins)
+        finished = True
+        try:
+            if others:
+                told.append(f"The run {others[0]!r} has this study, so there is no cycle.")
+            elif _used_up(opened := site.open(name)):
+                more = bars_to_roll(opened, min_holdout or None)
+                told.append(f"{name} has used its {opened.completed} cycle(s).")
+                if more or not roll:
+                    told.append(f"A roll takes {more:,} more bar(s)." if more else "It can roll.")
+                else:
+                    name = turn.study = errand("roll", min_holdout=min_holdout)
+            if not (others or _used_up(opened := site.open(name))):
+                finished, outcome = advance(site, name, None, workers, deadline)
+                told.append(outcome)
+                _report_admissions(name, opened, site.open(name))
+        except Exception as error:
+            # The library that there is can be traded whatever has befallen the search.
+            with suppress(EvoQuantError):
+                _signal(site.open(name), errand)
+            if isinstance(error, EvoQuantError):
+                raise EvoQuantError(" ".join([str(error), *told])) from None
+            raise
+        _signal(site.open(name), errand)
+    if warned := [sentence for sentence in told if "Warning:" in sentence]:
+        notify("warning", name, " ".join(warned))
     return done(*told, name="Completed" if finished else "OutOfTime")
+
+
+def _signal(study: Study, errand: Callable[[str], object]) -> None:
+    if study.completed or study.parent:
+        errand("signals")
 
 
 def _current(site: Site, name: str) -> str:

@@ -61,7 +61,8 @@ def run_cycles(
     site, deadline = Site.here(), deadline_after(budget_minutes)
     site.open(study)
     with turns.queued_for(study) as turn:
-        while other := turn.ahead():
+        while others := turn.ahead():
+            other = others[0]
             if time.monotonic() > deadline:
                 return done(f"The budget passed while waiting for {other}.", name="OutOfTime")
             get_run_logger().info("Waiting for the run %r, which has this study.", other)

@@ -1,8 +1,8 @@
 """The flows that touch the vault. They run in a work pool of their own, and never use Ray."""
 
-import re
 from typing import Any, Literal
 
+import pandas as pd
 from prefect import State, flow, get_run_logger
 
 from evoquant_core import live
@@ -125,26 +125,28 @@ def ingest(
 
 @flow(name="signals", flow_run_name="{study}: signals")
 @plainly
-def signals(study: Name, book: str = "") -> State[Any]:
+def signals(study: Name, book: str = "", thin: bool = False) -> State[Any]:
     """Writes the latest scores and target weights. This is recorded as an exposure of the holdout.
 
     Args:
         study: The study's name.
         book: The book whose weights to give. By default, the study's main one.
+        thin: Accept a newest bar that scores far fewer assets than usual.
     """
     site = Site.here()
     opened = site.open(study)
-    issue, table = live.issue_signals(opened, book or None)
+    issue, table = live.issue_signals(opened, book or None, thin)
+    # Whoever trades watches one folder, whose last file is the newest, through every roll.
+    founder, url = live.founder_of(opened)
     if site.signals:
-        place, folder = Bucket(site.signals), study
+        place, folder = Bucket(site.signals), url.rpartition("/")[2]
     else:
-        place, folder = opened.vault(opened.charter().vault).bucket, "signals"
-    name = (
-        f"{folder}/{re.sub('[ :]', '-', issue.as_of)}.{opened.history.commits[-1].number:06d}.csv"
-    )
+        place, folder = Bucket(founder.charter().vault or f"{url}/vault"), "signals"
+    rolls, number = len(opened.protocol(0).contract.eras), opened.history.commits[-1].number
+    name = f"{folder}/{pd.Timestamp(issue.as_of):%Y-%m-%dT%H%M%S}.{rolls:03d}.{number:06d}.csv"
     place.create(name, as_csv(table))
     publish(study, "signals", markdown.signals(study, issue))
-    decayed = [f"{one.id} has decayed." for one in issue.decay if one.decayed]
+    decayed = [f"Warning: {one.id} has decayed." for one in issue.decay if one.decayed]
     return done(told.reading(issue), f"The file is {place.url}/{name}.", *decayed)
 
 

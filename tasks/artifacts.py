@@ -2,8 +2,8 @@
 
 import math
 import re
+import time
 from collections.abc import Callable
-from contextlib import suppress
 from typing import Any
 
 from prefect import artifacts, get_run_logger
@@ -29,6 +29,7 @@ class ProgressBar:
     def __init__(self, study: str, parts: int) -> None:
         self._id: Any = artifacts.create_progress_artifact(0, key=_key(study, "progress"))
         self._parts, self._shown, self._log = parts, 0.0, get_run_logger()
+        self._quiet_until = -math.inf
 
     def observer(self, part: int, share: float = 1) -> Callable[[Progress], None]:
         """The first stage takes `share` of the part: how many will follow it is not known."""
@@ -45,8 +46,13 @@ class ProgressBar:
 
     def show(self, parts: float, state: str) -> None:
         self._shown = max(self._shown, 100 * parts / self._parts)
-        with suppress(Exception):  # a search goes on through an outage of the server
+        if time.monotonic() < self._quiet_until:
+            return
+        try:
             artifacts.update_progress_artifact(self._id, self._shown, markdown.text(state))
+        except Exception:
+            # A search goes on through an outage of the server, and does not wait on every step.
+            self._quiet_until = time.monotonic() + 300
 
 
 def _key(study: str, topic: str) -> str:

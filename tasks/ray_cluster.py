@@ -60,6 +60,7 @@ def private_cluster(scratch: Path, workers: int) -> Iterator[str]:
 def joined_cluster(address: str) -> Iterator[None]:
     """`ray://HOST:PORT` from anywhere, or the head's `HOST:PORT` from one of its nodes."""
     _knock(address)
+    import grpc
     import ray
 
     try:
@@ -73,7 +74,7 @@ def joined_cluster(address: str) -> Iterator[None]:
                 "outside the cluster, use ray://HOST:10001."
             ) from None
         yield
-    except ConnectionError:
+    except (ConnectionError, grpc.RpcError, ray.exceptions.RpcError):
         raise EvoQuantError(
             f"The Ray cluster at {address} has gone. Run again once it is back; the study resumes."
         ) from None

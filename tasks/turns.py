@@ -40,21 +40,23 @@ class Turn:
         with get_client(sync_client=True) as client:
             client.update_flow_run_labels(self.run, labels)
 
-    def ahead(self) -> str | None:
-        """The name of a run that goes before this one. Those that have died are marked so."""
+    def ahead(self) -> list[str]:
+        """The names of the runs that go before this one. Those that have died are marked so."""
+        alive = []
         with get_client(sync_client=True) as client:
             this = client.read_flow_run(self.run)
             drivers = filters.FlowFilter(name=filters.FlowFilterName(any_=_DRIVERS))
             running = client.read_flow_runs(flow_filter=drivers, flow_run_filter=unfinished())
             for other in (other for other in running if _precedes(other, this, self.study)):
                 if not _silent(other, this):
-                    return other.name
+                    alive.append(other.name)
+                    continue
                 why = "Its worker died. A later run has resumed the study."
                 children = client.read_flow_runs(flow_run_filter=unfinished(parent=other.id))
                 for dead in (other, *children):
                     client.set_flow_run_state(dead.id, Crashed(message=why), force=True)
                 notify("failure", self.study, why, run=str(other.id))
-        return None
+        return alive
 
 
 def unfinished(parent: UUID | None = None) -> filters.FlowRunFilter:

@@ -57,6 +57,9 @@ def signals(
     book: Annotated[
         str | None, Option(metavar="KIND", help="Whose weights. By default, the main book's.")
     ] = None,
+    thin: Annotated[
+        bool, Option("--thin", help="Accept a newest bar that scores far fewer assets than usual.")
+    ] = False,
     as_json: opt.Json = False,
 ) -> None:
     """Write the library's latest scores and target weights. It is recorded as an exposure."""
@@ -66,7 +69,7 @@ def signals(
     from evoquant_core.study import Study
 
     check_destination(out)
-    issue, table = issue_signals(Study.open(location), book)
+    issue, table = issue_signals(Study.open(location), book, thin)
     write_table(table, out)
     if as_json:
         show_json(status.issue(issue))

@@ -5,12 +5,12 @@ from .dates import Period, parse_date, show_date
 from .feed import Tape, Update, reconcile
 from .fields import declared_units
 from .folds import Splits, plan_development
-from .freshness import check_calendar, staleness
+from .freshness import check_calendar, check_membership, staleness
 from .joins import Join
 from .loading import Source, load_bars
 from .panel import Panel
 from .reading import Input, Reading
-from .side_files import read_spells
+from .side_files import read_spells, spells_ahead
 from .spacing import Spacing, bars_in_sessions, measure_spacing
 
 __all__ = [
@@ -27,6 +27,7 @@ __all__ = [
     "Update",
     "bars_in_sessions",
     "check_calendar",
+    "check_membership",
     "declared_units",
     "load_bars",
     "measure_spacing",
@@ -35,5 +36,6 @@ __all__ = [
     "read_spells",
     "reconcile",
     "show_date",
+    "spells_ahead",
     "staleness",
 ]

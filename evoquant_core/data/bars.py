@@ -29,6 +29,8 @@ class Bars:
     market: Market = field(default_factory=Market)
     account: tuple[str, ...] = ()
     """How each kind of file was read."""
+    spells: pd.DataFrame | None = None
+    """Of the membership file that came with them."""
 
     @property
     def calendar(self) -> pd.DatetimeIndex:

@@ -12,6 +12,8 @@ from .rebasing import Overlap, fields_in
 from .side_files import in_spells
 
 _MOST_NAMED = 20
+_SEAM = np.log(1.4)
+"""A move that may be a split."""
 
 
 @dataclass(frozen=True)
@@ -43,6 +45,10 @@ class Update:
     """Symbols."""
     restated: pd.DataFrame = field(default_factory=pd.DataFrame)
     """`timestamp, symbol, what`."""
+    unanchored: int = 0
+    """Symbols that go on with no close that both sides have."""
+    seams: tuple[str, ...] = ()
+    """Symbols whose correction begins with the file, and would leave a jump there."""
 
     def restatements(self) -> list[str]:
         """They name no value: whoever reads the message may not see the vault."""
@@ -71,6 +77,10 @@ def reconcile(
 
     differs = overlap.differences(basis)
     changed = differs.any(axis=1).to_numpy()
+    # The rest of the newest live bar may come later.
+    open_bar = ours["timestamp"].to_numpy() == max(stored["timestamp"].iloc[-1], live_from)
+    blank = ours[list(units)].isna().to_numpy() & open_bar[:, None]
+    altered = (differs.to_numpy() & ~blank).any(axis=1)
     mended = ours[changed].copy()
     for name in units:
         wrong = differs[name].to_numpy()[changed]
@@ -80,8 +90,14 @@ def reconcile(
     new, holes = _placed(stored, _described(absent, stored, all_spells), live_from)
     mended, moved = _remembered(stored, mended, spells)
 
+    anchors = ours[ours["close"].notna().to_numpy() & theirs["close"].notna().to_numpy()]
+    loose = _openings(new[~new["symbol"].isin(anchors["symbol"])], stored)
+    sudden = loose[(loose["jump"] > _SEAM) & (not tape.bars.market.breaks)]
+    first, patched = _openings(anchors, stored), _openings(mended, stored)
+    both = first.merge(patched, on=KEYS, suffixes=("", "_mended"))
     restated = [
-        ours.loc[changed, KEYS].assign(what=_what_differs(differs[changed])),
+        sudden[KEYS].assign(what="a jump that may be a split, with no earlier bar to tell"),
+        ours.loc[altered, KEYS].assign(what=_what_differs(differs[altered])),
         holes[KEYS].assign(what="a bar where there was none"),
         moved.assign(what="its membership"),
     ]
@@ -100,7 +116,19 @@ def reconcile(
         warm_up=int(new[WARM_UP].sum()) if WARM_UP in new else 0,
         rebased=rebased,
         restated=pd.concat(restated).sort_values(KEYS, ignore_index=True),
+        unanchored=len(loose),
+        seams=tuple(both.loc[(both["jump_mended"] > _SEAM) & (both["jump"] <= _SEAM), "symbol"]),
     )
+
+
+def _openings(rows: pd.DataFrame, stored: pd.DataFrame) -> pd.DataFrame:
+    """Each symbol's first close, and the size of its `jump` from the stored one before."""
+    firsts = rows.dropna(subset="close").sort_values("timestamp").drop_duplicates("symbol")
+    earlier = stored.loc[stored["symbol"].isin(firsts["symbol"]), [*KEYS, "close"]].dropna()
+    pairs = pd.merge_asof(
+        firsts[[*KEYS, "close"]], earlier, on="timestamp", by="symbol", allow_exact_matches=False
+    ).dropna()
+    return pairs.assign(jump=np.abs(np.log(pairs["close_x"] / pairs["close_y"])))
 
 
 def _known_basis(tape: Tape, offered: "pd.Series[str]") -> pd.DataFrame:

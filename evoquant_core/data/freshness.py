@@ -4,12 +4,14 @@ import numpy as np
 import pandas as pd
 
 from ..errors import DataError
-from .bars import Bars
+from .bars import MEMBER, Bars
 from .dates import DAY, show_date
 from .spacing import measure_spacing
 
 _RECENT = 500
 """Bars whose gaps say what a usual one is."""
+_LATELY = 5
+_THIN = 0.9
 _TELLING = 8
 """Bars from which a spacing can be measured."""
 
@@ -32,6 +34,18 @@ def check_calendar(ours: pd.DatetimeIndex, theirs: pd.DatetimeIndex, now: pd.Tim
         )
 
 
+def check_membership(bars: Bars) -> None:
+    """Yesterday's file, with its members dated to yesterday, would empty the universe."""
+    if MEMBER not in bars.rows:
+        return
+    members = bars.rows.groupby("timestamp")[MEMBER].mean()
+    if members.iloc[-1] < members.iloc[-_LATELY - 1 :].max() / 4:
+        raise DataError(
+            f"Nearly every member has left by {show_date(members.index[-1])}. Give a --universe "
+            "that is up to date, best with an empty end for current members."
+        )
+
+
 def staleness(before: Bars, after: Bars, now: pd.Timestamp) -> list[str]:
     """Warnings."""
     calendar, gap = after.calendar, _usual_gap(before.calendar)
@@ -50,9 +64,13 @@ def staleness(before: Bars, after: Bars, now: pd.Timestamp) -> list[str]:
     rows = after.rows[after.rows["timestamp"] >= calendar[-2]]
     closes = rows.pivot(index="symbol", columns="timestamp", values="close")
     earlier, latest = closes.iloc[:, 0], closes.iloc[:, 1]
-    if latest.count() < earlier.count() / 2:
+    lately = after.rows[after.rows["timestamp"] >= calendar[-_LATELY - 1 :][0]]
+    counts = lately.groupby("timestamp")[["close", *after.units.keys() - {"close"}]].count()
+    now_filled, usual = counts.iloc[-1], counts.iloc[:-1].min()
+    if thin := sorted(counts.columns[now_filled < _THIN * usual], key=lambda n: (n != "close", n)):
+        name = thin[0]
         warnings.append(
-            f"{last} has {latest.count():,} closes, and the bar before {earlier.count():,}"
+            f"{last} has {now_filled[name]:,} values of {name}, against {usual[name]:,} of late"
         )
     elif (latest == earlier).sum() > 0.9 * latest.count():
         warnings.append(f"the feed is stale: the closes of {last} repeat those of the bar before")

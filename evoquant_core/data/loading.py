@@ -75,15 +75,16 @@ def load_bars(source: Source, fields: Collection[str] = ()) -> Bars:
         (n for n in rows.columns.drop(KEYS) if is_field(n) or n in fields), source.units
     )
     rows = adjusted(rows, units, units.keys() - own, notes).astype(dict.fromkeys(units, "float32"))
+    spells = None
     if (members := haul.members if source.universe is None else source.universe) is not None:
-        rows[MEMBER] = read_membership(members, rows, source.reading)
+        rows[MEMBER], spells = read_membership(members, rows, source.reading)
         notes += _left_out(rows, rows[MEMBER], "are never in the universe")
     if source.sectors is not None:
         rows[SECTOR] = read_sectors(source.sectors, rows, source.reading)
         notes += _left_out(rows, rows[SECTOR].notna(), "have no sector")
     rows = rows[KEYS + sorted(rows.columns.drop(KEYS))].sort_values(KEYS, ignore_index=True)
     account = tuple(dict.fromkeys(map(_account, haul.tables)))[:_NAMED]
-    return Bars(rows, units, tuple(notes), Market(breaks=quoted), account)
+    return Bars(rows, units, tuple(notes), Market(breaks=quoted), account, spells)
 
 
 def _from_bars(

@@ -34,6 +34,9 @@ class Overlap:
         slack = self._rounding().groupby(level=0).median().reindex(known.index) / 2
         # One price alone cannot show that the others moved with it.
         moved = (count > 1) & ((measured / before - 1).abs() > slack.where(before != 1, EXACT))
+        slight = self._slight(prices, before).dropna()
+        slight = slight[~moved[slight.index]]
+        measured[slight.index], moved[slight.index] = slight, True
         for name in prices:
             basis.loc[moved, name] = measured[moved]
         for name in fields_in(self.units, "shares"):
@@ -59,6 +62,19 @@ class Overlap:
             same = (np.abs(theirs - ours) <= allowed) | (np.isnan(ours) & np.isnan(theirs))
             differs[name] = ~same
         return pd.DataFrame(differs, index=self.ours.index)
+
+    def _slight(self, names: list[str], before: "pd.Series[float]") -> "pd.Series[float]":
+        """The mean ratio where a dividend of a tick or two has moved only some rounded prices."""
+        ratios = pd.concat(self.theirs[name].astype(float) / self.ours[name] for name in names)
+        shift = ratios / before.reindex(ratios.index) - 1
+        ticks = shift / np.tile(self._rounding().to_numpy(), len(names))
+        down, each = (shift < -EXACT).groupby(level=0), ticks.groupby(level=0)
+        seen = (
+            (down.sum() > len(names))
+            & (down.mean() > 0.1)
+            & (before.reindex(down.sum().index) == 1)
+        )
+        return ratios.groupby(level=0).mean().where(seen & (each.min() >= -1) & (each.max() <= 0.1))
 
     def _typical(
         self, names: list[str], expected: "pd.Series[float]"

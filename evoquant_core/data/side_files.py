@@ -14,15 +14,26 @@ _SPELL = ("symbol", "start", "end")
 
 def read_membership(
     source: Input | File, rows: pd.DataFrame, reading: Reading
-) -> "pd.Series[bool]":
+) -> tuple["pd.Series[bool]", pd.DataFrame]:
+    """Each row's, and the spells."""
     table = read_table(source, _SPELL, reading)
-    member = in_spells(_spells(table, rows, reading), rows)
+    member = in_spells(spells := _spells(table, rows, reading), rows)
     if not member.any():
         first, last = map(show_date, rows["timestamp"].agg(["min", "max"]))
         raise DataError(
             f"{table.source} has no member on any bar from {first} to {last}. Check its dates."
         )
-    return member
+    return member, spells
+
+
+def spells_ahead(spells: pd.DataFrame, last: pd.Timestamp) -> pd.DataFrame:
+    """Of the symbols that are members on the `last` bar, or later.
+
+    A file with no open end dates its current members to the day on which it was made.
+    """
+    ends = spells["end"]
+    ends = ends if ends.hasnans else ends.mask(ends == ends.max())
+    return spells.assign(end=ends)[spells["symbol"].isin(spells["symbol"][~(ends < last)])]
 
 
 def read_spells(source: Input, rows: pd.DataFrame, reading: Reading) -> pd.DataFrame:

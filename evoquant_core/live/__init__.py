@@ -4,7 +4,7 @@ Like `open_holdout`, all of this reads the vault, so none of it takes an executo
 """
 
 from .ingestion import Delivery, Receipt, ingest
-from .rolling import bars_to_roll, latest_of, roll
+from .rolling import bars_to_roll, founder_of, latest_of, roll
 from .signals import issue_signals
 from .tape import data_version
 
@@ -13,6 +13,7 @@ __all__ = [
     "Receipt",
     "bars_to_roll",
     "data_version",
+    "founder_of",
     "ingest",
     "issue_signals",
     "latest_of",

@@ -15,6 +15,7 @@ from ..data import (
     Tape,
     Update,
     check_calendar,
+    check_membership,
     load_bars,
     read_spells,
     reconcile,
@@ -61,7 +62,7 @@ def ingest(study: Study, delivery: Delivery, now: pd.Timestamp | None = None) ->
     tape, now = read_tape(study), now or utc_now()
     delivery = replace(delivery, reading=delivery.reading.over(study.reading()))
     feed = _read_feed(tape.bars, delivery, now)
-    spells = None
+    spells = feed.spells
     if delivery.universe is not None:
         priced = pd.concat(
             [rows[["symbol"]].drop_duplicates() for rows in (tape.bars.rows, feed.rows)]
@@ -70,8 +71,14 @@ def ingest(study: Study, delivery: Delivery, now: pd.Timestamp | None = None) ->
     update = reconcile(tape, feed.rows, spells, live_from(study))
     if len(update.restated) and delivery.correction is None:
         raise _refusal(update)
+    if update.seams:
+        raise DataError(
+            f"The correction of {', '.join(update.seams[:5])} starts with this file, and would "
+            "leave a jump from the bar before. Send a file that reaches further back."
+        )
 
     before, after = tape.bars, tape.after(update.tables)
+    check_membership(after.bars)
     vault, corrected = study.vault(study.charter().vault), len(update.restated)
     ingestion = Ingestion(
         data_version=data_version(study) + bool(corrected),
@@ -89,7 +96,7 @@ def ingest(study: Study, delivery: Delivery, now: pd.Timestamp | None = None) ->
         study.commit("ingest", {"ingestion": study.objects.put_document(ingestion)})
     notes = [
         *feed.notes,
-        *_cautions(tape, feed, after, delivery),
+        *_cautions(tape, feed, after, delivery, update.unanchored),
         *staleness(before, after.bars, now),
     ]
     return Receipt(ingestion, bool(ingestion.tables), tuple(notes))
@@ -105,7 +112,7 @@ def _read_feed(ours: Bars, delivery: Delivery, now: pd.Timestamp) -> Bars:
     rows = _respelled(feed.rows, ours.rows)
     if (EXIT in rows) != (EXIT in ours.rows):
         raise DataError("Of the study and this file, one has closes and one lead returns.")
-    return Bars(anchored(rows, ours.rows) if EXIT in rows else rows, feed.units, feed.notes)
+    return replace(feed, rows=anchored(rows, ours.rows) if EXIT in rows else rows)
 
 
 def _respelled(feed: pd.DataFrame, stored: pd.DataFrame) -> pd.DataFrame:
@@ -132,16 +139,23 @@ def _refusal(update: Update) -> DataError:
     )
 
 
-def _cautions(tape: Tape, feed: Bars, after: Tape, delivery: Delivery) -> list[str]:
+def _cautions(
+    tape: Tape, feed: Bars, after: Tape, delivery: Delivery, unanchored: int
+) -> list[str]:
     """They count symbols and name none, since a flow shows them to those outside the vault."""
     ours, cautions = tape.bars, []
     if ignored := [name for name in feed.units if name not in ours.units]:
         cautions.append(f"Not fields of this study, so left out: {', '.join(ignored)}.")
-    if len(feed.rows) and feed.calendar[0] > ours.calendar[-1]:
+    if unanchored:
         cautions.append(
-            "Warning: the file repeats no bar that the study has, so a split or a dividend since "
-            "would pass for a return. Send a few earlier bars too."
+            f"Warning: for {unanchored:,} symbol(s) the file repeats no bar that the study has, so "
+            "a split or a dividend since would pass for a return. Send earlier bars too."
         )
+    if SECTOR in feed.rows and SECTOR in ours.rows:
+        given, kept = (bars.rows.groupby("symbol")[SECTOR].last().dropna() for bars in (feed, ours))
+        given, kept = given.align(kept, join="inner")
+        if moved := int((given.str.casefold() != kept.str.casefold()).sum()):
+            cautions.append(f"{moved:,} symbol(s) keep their sector, though the file has another.")
     rows = after.bars.rows
     latest = rows[~rows["symbol"].isin(ours.rows["symbol"].unique())].drop_duplicates(
         "symbol", keep="last"

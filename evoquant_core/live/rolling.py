@@ -44,6 +44,14 @@ def latest_of(study: Study) -> Study:
     return study
 
 
+def founder_of(study: Study) -> tuple[Study, str]:
+    """The first study of its line, as it or its copy stands, and where that was."""
+    url = study.bucket.url
+    while (lineage := study.lineage()) and study.parent:
+        study, url = study.parent, lineage.parent
+    return study, url
+
+
 def roll(
     study: Study,
     location: str | Path,
@@ -57,7 +65,10 @@ def roll(
     child = Study(location)
     _check(study, child)
     tape, old = read_tape(study), study.charter()
-    start = _holdout_start(study, tape.bars.calendar, min_holdout, holdout_start)
+    if (begun := study.rolled()) and holdout_start is None:
+        start = pd.Timestamp(begun.holdout_start)
+    else:
+        start = _holdout_start(study, tape.bars.calendar, min_holdout, holdout_start)
     before, holdout = tape.bars.cut(start)
     panel = Panel.from_bars(before)
     gaps = screen_gaps(panel, study.protocol(0).portfolio.delay)
@@ -154,6 +165,7 @@ def _charter(
     return old.model_copy(
         update={
             "version": __version__,
+            "spells": None,
             "assets": int(panel.universe.any(axis=0).sum()),
             "development": Span.of(panel.timestamps[protocol.contract.development_start :]),
             "holdout": Span.of(holdout.calendar),

@@ -17,9 +17,16 @@ from ..terminals import Names
 from .decay import decay_since
 from .tape import data_version, live_from, read_tape
 
+_LATELY = 5
+_THIN = 0.75
 
-def issue_signals(study: Study, book: str | None = None) -> tuple[Issue, pd.DataFrame]:
-    """Nothing is returned until the reading is committed. `book` is by default the main one."""
+
+def issue_signals(
+    study: Study, book: str | None = None, thin: bool = False
+) -> tuple[Issue, pd.DataFrame]:
+    """Nothing is returned until the reading is committed. `book` is by default the main one, and
+    `thin` accepts a newest bar that scores far fewer assets than usual.
+    """
     study.require_current()
     keeper, record = study.latest()
     protocol = keeper.protocol(record.cycle)
@@ -30,6 +37,8 @@ def issue_signals(study: Study, book: str | None = None) -> tuple[Issue, pd.Data
     evaluator, names = Evaluator(panel), Names(panel.units)
     factors = [keeper.objects.get_document(record.library[v.id], Factor) for v in record.admitted]
     scores = {factor.id: evaluator.values(parse(factor.formula, names)) for factor in factors}
+    for name, values in ({} if thin else scores).items():
+        _check_coverage(name, values, panel)
 
     combiners = Combiners(ridge=None, pool=(), lightgbm=None)
     if record.combiners:
@@ -48,6 +57,17 @@ def issue_signals(study: Study, book: str | None = None) -> tuple[Issue, pd.Data
     return issue, table
 
 
+def _check_coverage(name: str, values: Matrix, panel: Panel) -> None:
+    """Smoothing would turn an unfinished bar into weights that look as usual."""
+    lately = slice(-_LATELY - 1, None)
+    *before, scored = (panel.universe[lately] & ~np.isnan(values[lately])).sum(axis=1)
+    if scored < _THIN * (usual := np.median(before)):
+        raise StudyError(
+            f"{name} scores {scored:,} assets on {show_date(panel.timestamps[-1])}, against "
+            f"{usual:,.0f} of late. Ingest the rest of that bar or, if there is none, give --thin."
+        )
+
+
 def _weights(
     panel: Panel, protocol: Protocol, scores: Mapping[str, Matrix], combiners: Combiners, kind: str
 ) -> Floats:
@@ -60,7 +80,7 @@ def _weights(
 
 
 def _table(panel: Panel, scores: Mapping[str, Matrix], weights: Floats) -> pd.DataFrame:
-    """A row for each asset of the universe; none if the library is empty."""
+    """A row for each asset in the universe or with a weight; none if the library is empty."""
     universe = panel.universe[-1:]
     shown = np.flatnonzero((universe[0] | (weights != 0)) & bool(scores))
     ranks = pd.DataFrame(
@@ -72,6 +92,7 @@ def _table(panel: Panel, scores: Mapping[str, Matrix], weights: Floats) -> pd.Da
             "symbol": pd.Index(panel.symbols, dtype="str")[shown],
             "score": ranks.mean(axis=1).to_numpy(float),
             "weight": weights[shown],
+            "in_universe": universe[0, shown],
             **{name: values[-1, shown] for name, values in scores.items()},
         }
     )

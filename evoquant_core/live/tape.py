@@ -12,6 +12,7 @@ def read_tape(study: Study) -> Tape:
     vault = study.vault(charter.vault)
     tape = Tape(study.development_bars().followed_by(vault.get_table(charter.sealed)))
     remembered = dict(lineage.tables) if lineage else {}
+    remembered |= {"spells": charter.spells} if charter.spells else {}
     for ingestion in study.ingestions():
         remembered |= ingestion.tables
     tables = {role: vault.get_table(h) for role, h in remembered.items() if role != "rows"}

@@ -12,6 +12,7 @@ from ..data import (
     Source,
     load_bars,
     show_date,
+    spells_ahead,
 )
 from ..data.bars import MEMBER
 from ..data.panel import check_size
@@ -79,7 +80,10 @@ def create_study(location: str | Path, plan: Plan) -> Study:
         notes.append(HINDSIGHT)
     start = draft.protocol.contract.development_start
 
+    ahead = None if before.spells is None else spells_ahead(before.spells, holdout.calendar[-1])
     charter = Charter(
+        format=1 if ahead is None else 2,
+        spells=None if ahead is None else vault.put_table(ahead),
         version=__version__,
         simulated=plan.simulated,
         assets=int(panel.universe.any(axis=0).sum()),

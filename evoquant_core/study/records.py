@@ -3,6 +3,7 @@
 from typing import Self
 
 import pandas as pd
+from pydantic import Field
 
 from ..agents import Hypothesis
 from ..data import show_date
@@ -38,6 +39,8 @@ class Charter(Document):
     """The hash of the holdout in the vault."""
     gaps: tuple[Gap, ...]
     notes: tuple[str, ...]
+    spells: str | None = Field(None, exclude_if=lambda digest: digest is None)
+    """The hash, in the vault, of what the membership file said of later bars."""
 
 
 class Factor(Document):

@@ -86,6 +86,7 @@ def _check_vault(study: Study) -> tuple[list[str], list[str]]:
     if not reachable:
         return [], [f"The vault at {vault.bucket.location} is out of reach, so it was not checked."]
     held = {charter.sealed: "the sealed holdout"}
+    held |= {charter.spells: "the membership to come"} if charter.spells else {}
     held |= {h: f"the inherited {role}" for role, h in lineage.tables.items()} if lineage else {}
     for ingestion in study.ingestions():
         held |= {

@@ -30,7 +30,7 @@ def test_a_study_from_its_holdout_to_its_child(cli, study, planted):
     issue = answer("signals", "s", "--out", "today.csv")
     assert issue["as_of"] == f"{day(planted.prices, 599):%Y-%m-%d}"
     assert list(pd.read_csv("today.csv")) == [
-        *("timestamp", "symbol", "score", "weight"),
+        *("timestamp", "symbol", "score", "weight", "in_universe"),
         *(one["id"] for one in issue["decay"]),
     ]
     assert "That is enough to `roll`" in cli("status", "s")[1]

@@ -246,7 +246,7 @@ def test_stale_and_thin_feeds_are_warned_of(study, prices):
     )
     repeat = bars(prices, 304, 305).assign(timestamp=day(prices, 305))
     assert "repeat those of the bar before" in warnings(pd.concat([bars(prices, 303, 305), repeat]))
-    assert "has 3 closes" in warnings(bars(prices, 306, 307).head(3))
+    assert "has 3 values of close" in warnings(bars(prices, 306, 307).head(3))
     assert "a longer gap than is usual" in warnings(bars(prices, 320, 322))
 
 
@@ -278,3 +278,52 @@ def test_verify_names_a_changed_live_segment(study, prices):
 def test_a_column_that_the_study_lacks_is_left_out_and_noted(study, prices):
     assert "left out: extra" in deliver(study, prices.assign(extra=1.0)).notes[0]
     assert "extra" not in panel_in(study).fields
+
+
+def test_a_split_during_a_halt_does_not_pass_for_a_return(study, prices):
+    halted = (prices["symbol"] == STEADY) & prices["timestamp"].between(
+        day(prices, 300), day(prices, 309)
+    )
+    deliver(study, bars(prices[~halted], 295, 310))
+    vendor = rebased(prices[~halted], STEADY, 10, 0.1)
+    with pytest.raises(DataError, match=f"{STEADY} on .*: a jump that may be a split"):
+        deliver(study, bars(vendor, 306, 311))
+    assert deliver(study, bars(vendor, 290, 400)).ingestion.rebased == 1
+    assert_same(panel_in(study), evoquant.load(prices[~halted]), rtol=1e-6)
+
+
+def test_a_correction_may_not_move_a_jump_to_where_the_file_begins(study, prices):
+    halved = dict.fromkeys(PRICES, 0.5) | {"volume": 2}
+    late = changed(prices, STEADY, lambda t: t >= day(prices, 300), **halved)
+    deliver(study, bars(late, 295, 303))
+    vendor = rebased(prices, STEADY, 0.5, 2)
+    with pytest.raises(DataError, match="Send a file that reaches further back"):
+        deliver(study, bars(vendor, 299, 304), correction="adjusted late")
+    deliver(study, bars(vendor, 280, 400), correction="adjusted late")
+    assert_same(panel_in(study), evoquant.load(prices), rtol=1e-6)
+
+
+def test_a_dividend_of_one_cent_in_rounded_prices_is_a_rebasing(prices, tmp_path):
+    cents = dict.fromkeys(PRICES, 2)
+    study = new_study(tmp_path, bars(prices.round(cents), stop=300))
+    by = 1 - 0.005 / prices.query("symbol == @STEADY")["close"].iloc[:300].quantile(0.7)
+    vendor = rebased(prices.round(cents), STEADY, by, 1).round(cents)
+    assert deliver(study, vendor).ingestion.rebased == 1
+
+
+def test_membership_dated_ahead_at_init_is_remembered(prices, tmp_path):
+    members = pd.DataFrame({"symbol": prices["symbol"].unique(), "start": day(prices, 0)})
+    members["end"] = pd.Series(day(prices, 302), members.index).where(members["symbol"] == STEADY)
+    study = new_study(tmp_path, bars(prices, stop=300), source={"universe": members})
+    deliver(study, prices)
+    assert_same(panel_in(study), evoquant.load(prices, universe=members))
+
+
+def test_members_dated_to_the_day_of_their_file_stay_until_a_file_says_otherwise(prices, tmp_path):
+    members = pd.DataFrame({"symbol": prices["symbol"].unique(), "start": day(prices, 0)})
+    members["end"] = day(prices, 299)
+    study = new_study(tmp_path, bars(prices, stop=300), source={"universe": members})
+    with pytest.raises(DataError, match="Nearly every member has left"):
+        deliver(study, bars(prices, 295, 301), universe=members)
+    deliver(study, bars(prices, 295, 301))
+    assert panel_in(study).universe[-1].sum() > 20

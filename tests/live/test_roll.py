@@ -174,7 +174,7 @@ def test_a_minimum_of_fresh_holdout_is_kept(parent, prices, tmp_path):
 def test_nothing_after_the_new_cut_reaches_the_childs_cycle(family, prices, tmp_path):
     parent = finished_study(tmp_path / "parent", bars(prices, stop=600), 2, overrides=SETTINGS)
     other = bars(simulate(assets=44, bars=730, seed=9).prices, 600)
-    deliver(parent, other)
+    deliver(parent, other, correction="another market")
     child = roll(parent, tmp_path / "child")
     assert run_cycle(child, InProcess()) == family[1].record(0)
 
@@ -249,3 +249,9 @@ def test_a_crash_at_any_write_of_ingest_roll_or_signals_changes_nothing(prices, 
     assert crashes > 20
     assert heads[0] == heads[1]
     assert verify(child).problems == ()
+
+
+def test_a_roll_that_was_cut_short_is_finished_as_it_was_begun(parent, prices, tmp_path):
+    roll(parent, tmp_path / "child", 50, day(prices, 680))
+    shutil.rmtree(tmp_path / "child")
+    assert roll(parent, tmp_path / "child", min_holdout=500).charter().holdout.bars == 50

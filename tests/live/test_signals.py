@@ -68,7 +68,10 @@ def test_signals_are_an_exposure_that_marks_what_follows(study):
 def test_an_empty_library_gives_no_row_and_exposes_nothing(noise, tmp_path):
     study = finished_study(tmp_path, noise.prices)
     table = issue_signals(study)[1]
-    assert (list(table), len(table)) == (["timestamp", "symbol", "score", "weight"], 0)
+    assert (list(table), len(table)) == (
+        ["timestamp", "symbol", "score", "weight", "in_universe"],
+        0,
+    )
     assert (len(study.issues()), study.exposures()) == (1, 0)
 
 
@@ -124,3 +127,18 @@ def test_two_ingests_at_once_cannot_both_build_on_the_same_bars(study, prices):
     deliver(study, bars(prices, 590, 610))
     with pytest.raises(StudyError, match="Another process"):
         deliver(other, bars(prices, 590, 620))
+
+
+@pytest.mark.parametrize("lacking", ["volumes", "rows"])
+def test_an_unfinished_bar_gives_no_signal_until_the_rest_comes(study, prices, lacking):
+    feed = bars(prices, 590, 610)
+    late = (feed["timestamp"] == day(prices, 609)) & (feed["symbol"] > "SIM0022")
+    part = feed[~late] if lacking == "rows" else feed.assign(volume=feed["volume"].mask(late))
+    assert " values of " in deliver(study, part).notes[0]
+    with pytest.raises(StudyError, match="Ingest the rest of that bar"):
+        issue_signals(study)
+    assert not study.issues()
+    thin = issue_signals(study, thin=True)[1]
+    assert thin["in_universe"].all() == (lacking == "volumes")
+    assert deliver(study, feed).ingestion.data_version == 1
+    assert issue_signals(study)[1]["score"].count() > 1.5 * thin["score"].count()

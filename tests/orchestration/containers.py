@@ -48,9 +48,11 @@ def new_passwords():
     return dict(line.split("=") for line in printed.splitlines())
 
 
-def image_environment(service):
-    if "build" not in service:
+def image_environment(services, name):
+    image = services[name]["image"]
+    if image.startswith("postgres"):
         return {"PGDATA": "/var/lib/postgresql/data"}
+    (service,) = (one for one in services.values() if one["image"] == image and "build" in one)
     stages = (ROOT / service["build"]["dockerfile"]).read_text().replace("\\\n", "").split("FROM ")
     (stage,) = (text for text in stages if f" AS {service['build']['target']}\n" in text)
     pairs = " ".join(re.findall(r"^ENV (.*)", stage, re.MULTILINE)).split()
@@ -65,7 +67,7 @@ class Container:
             network: f"10.{stack.networks.index(network)}.0.{number}"
             for network in self.spec["networks"]
         }
-        self.environment = image_environment(self.spec) | self.spec["environment"]
+        self.environment = image_environment(stack.services, service) | self.spec["environment"]
         self.environment |= {"PATH": stack.path, "HOSTNAME": name, "TMPDIR": "/srv/tmp"}
         self.process = None
         wiring = [f"ip netns add {name}", f"{self._in_network} ip link set lo up"]
@@ -100,7 +102,7 @@ class Container:
         script += [f"mount --bind {shlex.quote(str(s))} {t}" for t, s in mounts.items()]
         # The shell stays, to be the init process.
         script += [f"hostname {self.name}", "cd /srv/home", '"$@"', "exit"]
-        entrypoint = [] if "build" in self.spec else ["bash", "-ec", _POSTGRES_ENTRYPOINT, "--"]
+        entrypoint = ["bash", "-ec", _POSTGRES_ENTRYPOINT, "--"] * ("PGDATA" in self.environment)
         apart = "unshare --mount --uts --pid --fork --kill-child --mount-proc bash -ec"
         command = [*self.stack.enter, *f"{self._in_network} {apart}".split(), "\n".join(script)]
         with (self.folder / "log").open("ab") as log:

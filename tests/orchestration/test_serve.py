@@ -47,7 +47,8 @@ def test_nights_on_one_machine(planted, tmp_path):
     assert "1 factor(s) admitted in cycle 0" in first
     assert "one has used its 1 cycle(s). A roll takes 96 more bar(s). Signals of" in second
     assert f"{feed['symbol'][0]} on {feed['timestamp'][0]:%Y-%m-%d}: its volume" in third
-    assert [body["event"] for body in told] == ["admission", "failure"]
+    assert [body["event"] for body in told] == ["admission", "warning", "failure"]
+    assert "the feed is stale" in told[1]["text"]
     assert told[0]["factors"][0]["expression"] == PLANTED
     study = Study.open(study.location)
     assert (study.completed, len(study.ingestions()), len(study.issues())) == (1, 1, 2)

@@ -39,7 +39,7 @@ def test_ports_are_on_loopback_and_lasting_services_are_checked(services):
 
 
 def test_the_image_switches_off_what_would_call_home(services):
-    assert image_environment(services["ray-head"]).items() >= PRIVATE.items()
+    assert image_environment(services, "ray-head").items() >= PRIVATE.items()
 
 
 def test_the_kuberay_manifest_names_the_pinned_ray():

@@ -242,7 +242,8 @@ def test_a_scheduled_night_ingests_rolls_searches_within_its_budget_and_signals(
     assert (night["work_pool_name"], pools) == ("evoquant-search", {"evoquant-vault"})
     child, reader = Study.open("s3://studies/one.2"), storage_as("signals")
     assert (len(child.commits("generation")), child.exposures()) == (1, 1)
-    (name,) = reader.find("signals/one.2")
+    (name,) = reader.find("signals")
+    assert name == f"signals/one/{child.charter().holdout.last}T000000.001.000003.csv"
     weights = pd.read_csv(io.BytesIO(reader.cat_file(name)))["weight"]
     assert (weights.sum(), weights.abs().sum()) == pytest.approx((0, 1), abs=1e-4)
 

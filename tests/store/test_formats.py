@@ -37,7 +37,7 @@ def test_it_resumes_in_its_own_format_and_can_be_rolled(study, tmp_path):
     run_cycle(study, InProcess())
     assert {commit.format for commit in study.history.commits} == {1}
     later = simulate(assets=20, bars=480, seed=3, planted=Planted(PLANTED, sharpe=15)).prices
-    deliver(study, bars(later, 400))
+    deliver(study, bars(later, 400), correction="another market")
     assert study.history.commits[-1].format == 2
     child = roll(study, tmp_path / "child")
     run_cycle(child, InProcess())

@@ -126,7 +126,7 @@ class Naming:
     def of_levels(self, pairs: Sequence[tuple[object, object]]) -> Header:
         """Each column after the first has a field and a symbol, in either order."""
         levels = [[str(label).strip() for label in level] for level in zip(*pairs, strict=True)]
-        levels[0] = list(accumulate(levels[0], lambda left, own: own or left))  # merged cells
+        levels[0] = list(accumulate(levels[0], _merged))
         for labels, symbols in (levels, levels[::-1]):
             distinct = list(dict.fromkeys(labels))
             names = dict(zip(distinct, self.of(distinct).names, strict=True))
@@ -165,6 +165,11 @@ class Naming:
         # LOW and OPEN are tickers too, but not beside each other.
         plausible = not known or (len(labels) > 12 and len(known) < 3 and "close" not in known)
         return len(labels) > 1 and plausible and all(map(_TICKER.fullmatch, labels))
+
+
+def _merged(left: str, own: str) -> str:
+    """Of merged cells, only the first has the text."""
+    return own or left
 
 
 def _wide(cells: Sequence[tuple[str, str]]) -> Header:
