@@ -30,6 +30,7 @@ def operator_page() -> list[str]:
         "One cell at a time": operators.elementwise,
         "Along an asset's whole history": operators.time_series,
         "Across the universe of a bar": operators.cross_section,
+        "Qlib's windows, which need one value": operators.qlib,
     }
     for title, module in groups.items():
         rows = [

@@ -7,9 +7,11 @@ from ..errors import FormulaError
 from ..protocol import sha256
 from ..protocol.models import MAX_WINDOW
 from .operators import OPERATORS, Operator
-from .units import CONDITION, NUMBER, ZERO, Unit, UnitError
+from .units import CONDITION, NUMBER, ZERO, Unit, UnitError, power, raised
 
 MAX_DEPTH = 200
+MAX_GUARD = 1e-12
+"""The most that may be added to a value of any unit."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,6 +35,11 @@ class Expr:
         return self.text
 
     @property
+    def number(self) -> float | None:
+        """A constant's value."""
+        return self.literals[0] if self.op is None and self.literals else None
+
+    @property
     def unit_warning(self) -> str | None:
         """Why this is not a factor that can be compared across assets, if it is not."""
         if self.fault is None and not self.unit.comparable:
@@ -44,7 +51,7 @@ class Expr:
         """How many earlier bars the value depends on."""
         if self.op is None:
             return self.definition.warm_up if self.definition else 0
-        own = self.op.history(int(self.literals[0])) if self.literals else 0
+        own = self.op.history(int(self.literals[0])) if "w" in self.op.literals else 0
         return own + max(arg.warm_up for arg in self.args)
 
     def walk(self) -> Iterator["Expr"]:
@@ -125,12 +132,18 @@ def call(name: str, args: Sequence[Expr], literals: Sequence[float] = ()) -> Exp
     text = f"{name}({', '.join([arg.text for arg in args] + [_spell(n) for n in literals])})"
     fault = next((arg.fault for arg in args if arg.fault), None)
     try:
-        unit = op.rule(*(arg.unit for arg in args))
+        unit = _unit(op, args)
     except UnitError as error:
         unit = op.rule(*(NUMBER for _ in args))
         fault = fault or f"{text} {error}"
     size = 1 + sum(arg.size for arg in args)
     return Expr(text, unit, op, tuple(args), tuple(literals), None, size, depth, fault)
+
+
+def _unit(op: Operator, args: Sequence[Expr]) -> Unit:
+    if op.rule is power and args[1].number is not None:
+        return raised(args[0].unit, args[1].number)
+    return op.rule(*(arg.unit for arg in args))
 
 
 def _check_conditions(op: Operator, args: Sequence[Expr]) -> None:
@@ -142,9 +155,9 @@ def _check_conditions(op: Operator, args: Sequence[Expr]) -> None:
 
 
 def _literal(op: Operator, kind: str, value: float) -> float:
-    if kind == "q":
-        if not 0 <= value <= 1:
-            raise FormulaError(f"q in {op.signature} must be from 0 to 1, not {value:g}")
+    if most := {"q": 1, "e": MAX_GUARD}.get(kind):
+        if not 0 <= value <= most:
+            raise FormulaError(f"{kind} in {op.signature} must be from 0 to {most}, not {value:g}")
         return float(value)
     if value != int(value) or not 1 <= value <= MAX_WINDOW:
         future = " (a formula cannot look ahead)" if value < 0 else ""

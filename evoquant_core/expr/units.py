@@ -104,8 +104,25 @@ def quotient(x: Unit, y: Unit) -> Unit:
     return multiple(x).times(multiple(y), -1)
 
 
+def raised(x: Unit, exponent: float) -> Unit:
+    return NUMBER.times(multiple(x), exponent)
+
+
 def root(x: Unit) -> Unit:
-    return NUMBER.times(multiple(x), 0.5)
+    return raised(x, 0.5)
+
+
+def compounded(x: Unit) -> Unit:
+    """x to a power that varies, which leaves no unit that could cancel later."""
+    if not x.comparable:
+        raise UnitError(f"depends on the level of a {x}")
+    return NUMBER
+
+
+def power(x: Unit, y: Unit) -> Unit:
+    """For an exponent that varies. A constant one follows `raised`."""
+    compounded(y)
+    return compounded(x)
 
 
 def logarithm(x: Unit) -> Unit:

@@ -19,6 +19,7 @@ TEXTURES = {
     "all sizes": lambda r, shape: r.uniform(-3, 3, shape) * 10.0 ** r.integers(-42, 39, shape),
 }
 SCALE_OF_ONE = {"ts_corr", "ts_rsquare", "ts_skew", "ts_zscore", "ts_ratio", "cs_zscore"}
+SCALE_OF_ONE |= {"qlib_corr", "qlib_rsquare", "qlib_skew", "qlib_kurt"}
 
 
 @st.composite
@@ -39,6 +40,7 @@ def cases(draw, op):
     known = {
         "w": draw(st.sampled_from([1, 2, 3, 4, 5, 7, 12, 50])),
         "q": draw(st.sampled_from([0.0, 0.2, 0.5, 1.0])),
+        "e": 1e-12,
         "universe": read_only(random.random(shape) < draw(st.sampled_from([1, 0.7]))),
         "sectors": read_only(random.integers(-1, 3, shape[1], dtype=np.int32)),
     }
@@ -61,16 +63,17 @@ def rounding_room(op, inputs, rest):
     """What float64 itself may lose where terms cancel. It scales with this window alone."""
     if op.name in SCALE_OF_ONE:
         return 1e-6
-    if op.name in ("ts_cov", "ts_beta"):
+    family, _, kind = op.name.partition("_")
+    if kind in ("cov", "beta"):
         first, second = (x.astype(np.float64) for x in inputs)
         first, second = first + 0 * second, second + 0 * first
         with np.errstate(all="ignore"):
-            a, b = (OPERATORS["ts_std"].twin(x, *rest) for x in (first, second))
-            return 1e-8 * (a * b if op.name == "ts_cov" else a / b)
-    if op.name in ("ts_slope", "ts_resid"):
-        return 1e-8 * OPERATORS["ts_std"].twin(inputs[0].astype(np.float64), *rest)
-    if op.name in ("ts_sum", "ts_mean", "decay_linear", "ts_quantile"):
-        return 1e-13 * OPERATORS["ts_max"].twin(np.abs(inputs[0]).astype(np.float64), rest[0])
+            a, b = (OPERATORS[f"{family}_std"].twin(x, *rest) for x in (first, second))
+            return 1e-8 * (a * b if kind == "cov" else a / b)
+    if kind in ("slope", "resid"):
+        return 1e-8 * OPERATORS[f"{family}_std"].twin(inputs[0].astype(np.float64), *rest)
+    if "w" in op.literals and kind in ("sum", "mean", "linear", "wma", "quantile"):
+        return 1e-13 * OPERATORS["qlib_max"].twin(np.abs(inputs[0]).astype(np.float64), rest[0])
     return 0
 
 

@@ -51,9 +51,9 @@ def finite_if(wanted: bool, value: Any) -> np.float32:
 
 
 @compiled
-def half(w: int) -> np.int32:
+def needed(w: int, lenient: bool) -> np.int32:
     """The values that a window needs. Comparing with a 64-bit number would halve the lanes."""
-    return np.int32((w + 1) // 2)
+    return np.int32(1 if lenient else (w + 1) // 2)
 
 
 @compiled

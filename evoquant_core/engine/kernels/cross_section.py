@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...arrays import Codes, Floats, Mask, Matrix
-from .compiler import compiled, finite_if, kernel, present, reducing
+from .compiler import compiled, finite_if, kernel, or_zero, present, reducing
 
 _ZSCORE, _DEMEAN, _MEAN = range(3)
 
@@ -61,6 +61,17 @@ def cs_demean(x: Matrix, universe: Mask, out: Matrix) -> None:
 @kernel
 def cs_mean(x: Matrix, universe: Mask, out: Matrix) -> None:
     _centre(x, universe, _MEAN, out)
+
+
+@kernel
+@compiled
+def cs_scale(x: Matrix, universe: Mask, out: Matrix) -> None:
+    for t in range(len(x)):
+        row, members, total = x[t], universe[t], 0.0
+        for j in range(len(row)):
+            total += abs(or_zero(row[j])) if members[j] else 0.0
+        for j in range(len(row)):
+            out[t, j] = finite_if(members[j], row[j] / total)
 
 
 @kernel

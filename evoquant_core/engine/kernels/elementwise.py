@@ -4,7 +4,7 @@ import numpy as np
 from numpy import float32 as f32
 
 from ...arrays import Codes, Matrix
-from .compiler import MISSING, compiled, finite, kernel, present
+from .compiler import MISSING, compiled, finite, finite_if, kernel, present
 
 _TRUE, _FALSE = np.float32(1), np.float32(0)
 _ROOT_HALF = int(np.float32(0.5**0.5).view(np.int32))
@@ -89,6 +89,40 @@ def log(x: Matrix, out: Matrix) -> None:
 
 @kernel
 @compiled
+def ln(x: Matrix, out: Matrix) -> None:
+    for i in range(out.size):
+        out.flat[i] = finite(np.log(np.float64(x.flat[i])))
+
+
+@compiled
+def _raised(base: np.float32, exponent: np.float32) -> np.float32:
+    """The C library gives 1 for a missing base to the power 0, and for 1 to a missing power."""
+    return finite_if(present(base) & present(exponent), np.float64(base) ** np.float64(exponent))
+
+
+@kernel
+@compiled
+def power(x: Matrix, y: Matrix, out: Matrix) -> None:
+    for i in range(out.size):
+        out.flat[i] = _raised(x.flat[i], y.flat[i])
+
+
+@kernel
+@compiled
+def signed_power(x: Matrix, y: Matrix, out: Matrix) -> None:
+    for i in range(out.size):
+        out.flat[i] = np.sign(x.flat[i]) * _raised(abs(x.flat[i]), y.flat[i])
+
+
+@kernel
+@compiled
+def guard(x: Matrix, e: float, out: Matrix) -> None:
+    for i in range(out.size):
+        out.flat[i] = x.flat[i] + e
+
+
+@kernel
+@compiled
 def sqrt(x: Matrix, out: Matrix) -> None:
     for i in range(out.size):
         out.flat[i] = np.copysign(np.sqrt(abs(x.flat[i])), x.flat[i])
@@ -122,6 +156,13 @@ def gt(x: Matrix, y: Matrix, out: Matrix) -> None:
 def ge(x: Matrix, y: Matrix, out: Matrix) -> None:
     for i in range(out.size):
         out.flat[i] = _truth(bool(x.flat[i] >= y.flat[i]), x.flat[i], y.flat[i])
+
+
+@kernel
+@compiled
+def eq(x: Matrix, y: Matrix, out: Matrix) -> None:
+    for i in range(out.size):
+        out.flat[i] = _truth(bool(x.flat[i] == y.flat[i]), x.flat[i], y.flat[i])
 
 
 @kernel

@@ -14,6 +14,7 @@ from .compiler import (
     finite_if,
     flags,
     kernel,
+    needed,
     next_flagged,
     present,
     scratch,
@@ -69,9 +70,11 @@ def _finish_single(state: Floats, x: Matrix, need: int, result: int, out: Matrix
 
 
 @compiled
-def _run_single(x: Matrix, w: int, result: int, state: Floats, eroded: Flags, out: Matrix) -> None:
+def _run_single(
+    x: Matrix, w: int, lenient: bool, result: int, state: Floats, eroded: Flags, out: Matrix
+) -> None:
     bars, assets = x.shape
-    need = max((w + 1) // 2, 3 if result == _SKEW else 2)
+    need = max(int(needed(w, lenient)), 3 if result == _SKEW else 2)
     n, anchor, s1, s2, s3, peak = state[0], state[1], state[2], state[3], state[4], state[5]
     for t in range(bars):
         new, old, full = x[t], x[max(t - w, 0)], t >= w
@@ -135,10 +138,17 @@ def _finish_pair(state: Floats, x: Matrix, y: Matrix, need: int, result: int, ou
 
 @compiled
 def _run_pair(
-    x: Matrix, y: Matrix, w: int, result: int, state: Floats, eroded: Flags, out: Matrix
+    x: Matrix,
+    y: Matrix,
+    w: int,
+    lenient: bool,
+    result: int,
+    state: Floats,
+    eroded: Flags,
+    out: Matrix,
 ) -> None:
     bars, assets = x.shape
-    need = max((w + 1) // 2, 3 if result == _RESID else 2)
+    need = max(int(needed(w, lenient)), 3 if result == _RESID and not lenient else 2)
     n, ax, ay, sx, sy = state[0], state[1], state[2], state[3], state[4]
     sxx, syy, sxy, peak_x, peak_y = state[5], state[6], state[7], state[8], state[9]
     for t in range(bars):
@@ -166,12 +176,12 @@ def _run_pair(
         _finish_pair(state, new_x, new_y, need, result, out[t])
 
 
-def _single(x: Matrix, w: int, result: int, out: Matrix) -> None:
-    _run_single(x, w, result, scratch(6, x.shape[1], np.float64), flags(x.shape[1]), out)
+def _single(x: Matrix, w: int, result: int, out: Matrix, lenient: bool = False) -> None:
+    _run_single(x, w, lenient, result, scratch(6, x.shape[1], np.float64), flags(x.shape[1]), out)
 
 
-def _pair(x: Matrix, y: Matrix, w: int, result: int, out: Matrix) -> None:
-    _run_pair(x, y, w, result, scratch(10, x.shape[1], np.float64), flags(x.shape[1]), out)
+def _pair(x: Matrix, y: Matrix, w: int, result: int, out: Matrix, lenient: bool = False) -> None:
+    _run_pair(x, y, w, lenient, result, scratch(10, x.shape[1], np.float64), flags(x.shape[1]), out)
 
 
 def _clock(like: Matrix) -> Matrix:
@@ -182,8 +192,8 @@ def _clock(like: Matrix) -> Matrix:
 
 
 @kernel
-def ts_std(x: Matrix, w: int, out: Matrix) -> None:
-    _single(x, w, _STD, out)
+def ts_std(x: Matrix, w: int, out: Matrix, lenient: bool = False) -> None:
+    _single(x, w, _STD, out, lenient)
 
 
 @kernel
@@ -192,18 +202,18 @@ def ts_zscore(x: Matrix, w: int, out: Matrix) -> None:
 
 
 @kernel
-def ts_skew(x: Matrix, w: int, out: Matrix) -> None:
-    _single(x, w, _SKEW, out)
+def ts_skew(x: Matrix, w: int, out: Matrix, lenient: bool = False) -> None:
+    _single(x, w, _SKEW, out, lenient)
 
 
 @kernel
-def ts_cov(x: Matrix, y: Matrix, w: int, out: Matrix) -> None:
-    _pair(x, y, w, _COV, out)
+def ts_cov(x: Matrix, y: Matrix, w: int, out: Matrix, lenient: bool = False) -> None:
+    _pair(x, y, w, _COV, out, lenient)
 
 
 @kernel
-def ts_corr(x: Matrix, y: Matrix, w: int, out: Matrix) -> None:
-    _pair(x, y, w, _CORR, out)
+def ts_corr(x: Matrix, y: Matrix, w: int, out: Matrix, lenient: bool = False) -> None:
+    _pair(x, y, w, _CORR, out, lenient)
 
 
 @kernel
@@ -212,15 +222,15 @@ def ts_beta(y: Matrix, x: Matrix, w: int, out: Matrix) -> None:
 
 
 @kernel
-def ts_slope(x: Matrix, w: int, out: Matrix) -> None:
-    _pair(_clock(x), x, w, _BETA, out)
+def ts_slope(x: Matrix, w: int, out: Matrix, lenient: bool = False) -> None:
+    _pair(_clock(x), x, w, _BETA, out, lenient)
 
 
 @kernel
-def ts_resid(x: Matrix, w: int, out: Matrix) -> None:
-    _pair(_clock(x), x, w, _RESID, out)
+def ts_resid(x: Matrix, w: int, out: Matrix, lenient: bool = False) -> None:
+    _pair(_clock(x), x, w, _RESID, out, lenient)
 
 
 @kernel
-def ts_rsquare(x: Matrix, w: int, out: Matrix) -> None:
-    _pair(_clock(x), x, w, _RSQUARE, out)
+def ts_rsquare(x: Matrix, w: int, out: Matrix, lenient: bool = False) -> None:
+    _pair(_clock(x), x, w, _RSQUARE, out, lenient)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from ...arrays import Codes, Floats, Matrix
-from .compiler import INFINITY, MISSING, compiled, half, kernel, present, scratch
+from .compiler import INFINITY, MISSING, compiled, kernel, needed, present, scratch
 from .sums import blocks, count_window
 
 _UP, _DOWN = np.float32(1), np.float32(-1)
@@ -13,6 +13,7 @@ _UP, _DOWN = np.float32(1), np.float32(-1)
 def _extreme(
     x: Matrix,
     w: int,
+    lenient: bool,
     direction: np.float32,
     counts: Codes,
     heads: Matrix,
@@ -20,7 +21,7 @@ def _extreme(
     out: Matrix,
 ) -> None:
     bars, assets = x.shape
-    need = half(w)
+    need = needed(w, lenient)
     count, head = counts[0], heads[0]
     head[:] = -INFINITY
     for k in range(len(tails)):
@@ -55,7 +56,7 @@ def _age_of_extreme(
     out: Matrix,
 ) -> None:
     bars, assets = x.shape
-    need = half(w)
+    need = needed(w, False)
     count, head_bar, head = counts[0], counts[1], heads[0]
     head[:] = -INFINITY
     for k in range(len(tails)):
@@ -84,13 +85,13 @@ def _age_of_extreme(
 
 
 @kernel
-def ts_max(x: Matrix, w: int, out: Matrix) -> None:
-    _extreme(x, w, _UP, *blocks(x, w, np.float32), out)
+def ts_max(x: Matrix, w: int, out: Matrix, lenient: bool = False) -> None:
+    _extreme(x, w, lenient, _UP, *blocks(x, w, np.float32), out)
 
 
 @kernel
-def ts_min(x: Matrix, w: int, out: Matrix) -> None:
-    _extreme(x, w, _DOWN, *blocks(x, w, np.float32), out)
+def ts_min(x: Matrix, w: int, out: Matrix, lenient: bool = False) -> None:
+    _extreme(x, w, lenient, _DOWN, *blocks(x, w, np.float32), out)
 
 
 @kernel
@@ -104,14 +105,14 @@ def ts_argmin(x: Matrix, w: int, out: Matrix) -> None:
 
 
 @kernel
-def ts_rank(x: Matrix, w: int, out: Matrix) -> None:
+def ts_rank(x: Matrix, w: int, out: Matrix, lenient: bool = False) -> None:
     count, lead = scratch(2, x.shape[1], np.int32)
-    _count_ranks(x, w, count, lead, out)
+    _count_ranks(x, w, lenient, count, lead, out)
 
 
 @kernel
-def ts_quantile(x: Matrix, w: int, q: float, out: Matrix) -> None:
-    _quantiles(x, w, q, np.empty(w), out)
+def ts_quantile(x: Matrix, w: int, q: float, out: Matrix, lenient: bool = False) -> None:
+    _quantiles(x, w, lenient, q, np.empty(w), out)
 
 
 @compiled
@@ -121,10 +122,10 @@ def _tally(lead: np.int32, value: np.float32, other: np.float32) -> np.int32:
 
 
 @compiled
-def _count_ranks(x: Matrix, w: int, count: Codes, lead: Codes, out: Matrix) -> None:
+def _count_ranks(x: Matrix, w: int, lenient: bool, count: Codes, lead: Codes, out: Matrix) -> None:
     """Counting vectorises, so it beats a sorted window at the lengths in use."""
     bars, assets = x.shape
-    need = half(w)
+    need = needed(w, lenient)
     for t in range(bars):
         count_window(x, t, w, count)
         lead[:] = 0
@@ -144,7 +145,7 @@ def _count_ranks(x: Matrix, w: int, count: Codes, lead: Codes, out: Matrix) -> N
 
 
 @compiled
-def _quantiles(x: Matrix, w: int, q: float, ordered: Floats, out: Matrix) -> None:
+def _quantiles(x: Matrix, w: int, lenient: bool, q: float, ordered: Floats, out: Matrix) -> None:
     bars, assets = x.shape
     for j in range(assets):
         n = 0
@@ -164,7 +165,7 @@ def _quantiles(x: Matrix, w: int, q: float, ordered: Floats, out: Matrix) -> Non
                 ordered[i] = x[t, j]
                 n += 1
             out[t, j] = MISSING
-            if n >= (w + 1) // 2:
+            if n >= needed(w, lenient):
                 i = int(q * (n - 1))
                 low, high = ordered[i], ordered[min(i + 1, n - 1)]
                 out[t, j] = low + (high - low) * (q * (n - 1) - i)

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from ...arrays import Codes, Floats, Matrix
 from ...expr.operators.time_series import EMA_SPANS
-from .compiler import compiled, finite_if, half, kernel, or_zero, present, scratch
+from .compiler import compiled, finite_if, kernel, needed, or_zero, present, scratch
 
 _SUM, _MEAN, _RATIO = range(3)
 
@@ -40,10 +40,17 @@ def count_window(x: Matrix, t: int, w: int, count: Codes) -> None:
 
 @compiled
 def _sums(
-    x: Matrix, w: int, result: int, counts: Codes, heads: Floats, tails: Floats, out: Matrix
+    x: Matrix,
+    w: int,
+    lenient: bool,
+    result: int,
+    counts: Codes,
+    heads: Floats,
+    tails: Floats,
+    out: Matrix,
 ) -> None:
     bars, assets = x.shape
-    need = half(w)
+    need = needed(w, lenient)
     count, head = counts[0], heads[0]
     for t in range(bars):
         i = t % w
@@ -71,35 +78,37 @@ def _sums(
 
 
 @kernel
-def ts_sum(x: Matrix, w: int, out: Matrix) -> None:
-    _sums(x, w, _SUM, *blocks(x, w, np.float64), out)
+def ts_sum(x: Matrix, w: int, out: Matrix, lenient: bool = False) -> None:
+    _sums(x, w, lenient, _SUM, *blocks(x, w, np.float64), out)
 
 
 @kernel
-def ts_mean(x: Matrix, w: int, out: Matrix) -> None:
-    _sums(x, w, _MEAN, *blocks(x, w, np.float64), out)
+def ts_mean(x: Matrix, w: int, out: Matrix, lenient: bool = False) -> None:
+    _sums(x, w, lenient, _MEAN, *blocks(x, w, np.float64), out)
 
 
 @kernel
 def ts_ratio(x: Matrix, w: int, out: Matrix) -> None:
-    _sums(x, w, _RATIO, *blocks(x, w, np.float64), out)
+    _sums(x, w, False, _RATIO, *blocks(x, w, np.float64), out)
 
 
 @kernel
-def decay_linear(x: Matrix, w: int, out: Matrix) -> None:
-    _linear(x, w, *blocks(x, w, np.float64), out)
+def decay_linear(x: Matrix, w: int, out: Matrix, lenient: bool = False) -> None:
+    _linear(x, w, lenient, *blocks(x, w, np.float64), out)
 
 
 @kernel
-def ema(x: Matrix, w: int, out: Matrix) -> None:
-    counts, heads, tails = blocks(x, EMA_SPANS * w, np.float64)
-    _exponential(x, w, counts, heads, tails, np.zeros_like(tails), out)
+def ema(x: Matrix, w: int, out: Matrix, spans: int = EMA_SPANS, lenient: bool = False) -> None:
+    counts, heads, tails = blocks(x, spans * w, np.float64)
+    _exponential(x, w, spans * w, lenient, counts, heads, tails, np.zeros_like(tails), out)
 
 
 @compiled
-def _linear(x: Matrix, w: int, counts: Codes, heads: Floats, tails: Floats, out: Matrix) -> None:
+def _linear(
+    x: Matrix, w: int, lenient: bool, counts: Codes, heads: Floats, tails: Floats, out: Matrix
+) -> None:
     bars, assets = x.shape
-    need = half(w)
+    need = needed(w, lenient)
     count, weight, plain, head = counts[0], counts[1], heads[0], heads[1]
     for t in range(bars):
         i = t % w
@@ -127,6 +136,8 @@ def _linear(x: Matrix, w: int, counts: Codes, heads: Floats, tails: Floats, out:
 def _exponential(
     x: Matrix,
     w: int,
+    span: int,
+    lenient: bool,
     counts: Codes,
     heads: Floats,
     tails: Floats,
@@ -134,7 +145,7 @@ def _exponential(
     out: Matrix,
 ) -> None:
     bars, assets = x.shape
-    need, span, keep = half(w), EMA_SPANS * w, (w - 1) / (w + 1)
+    need, keep = needed(w, lenient), (w - 1) / (w + 1)
     count, head, head_weight = counts[0], heads[0], heads[1]
     for t in range(bars):
         i = t % span
@@ -149,7 +160,7 @@ def _exponential(
                 tail, later = tail_weights[k], tail_weights[k + 1]
                 for j in range(assets):
                     tail[j] = later[j] + (share if present(row[j]) else 0.0)
-        count_window(x, t, w, count)
+        count_window(x, t, span if lenient else w, count)
         faded = keep ** (i + 1)
         for j in range(assets):
             head[j] = keep * head[j] + or_zero(x[t, j])

@@ -52,6 +52,12 @@ def cs_mean(x: Floats, universe: Mask) -> Floats:
     return np.repeat(mean[:, None], x.shape[1], axis=1)
 
 
+@operator(units.standing, searchable=False)
+def cs_scale(x: Floats, universe: Mask) -> Floats:
+    """x over the sum of its absolute values."""
+    return _each_bar(x, universe, lambda row: row / np.abs(row).sum())
+
+
 @operator(units.pooled)
 def sector_neutral(x: Floats, universe: Mask, sectors: Codes) -> Floats:
     """x less the mean of its sector; missing for an asset with no sector."""

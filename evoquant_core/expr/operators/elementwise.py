@@ -59,6 +59,30 @@ def log(x: Floats) -> Floats:
     return np.log(np.abs(x))
 
 
+@operator(units.logarithm, searchable=False)
+def ln(x: Floats) -> Floats:
+    """The natural logarithm; missing unless x is above 0."""
+    return np.log(x)
+
+
+@operator(units.power, searchable=False)
+def power(x: Floats, y: Floats) -> Floats:
+    """x to the power y; missing where x is negative and y is not whole."""
+    return np.where(np.isnan(x + y), np.nan, x**y)
+
+
+@operator(units.power, searchable=False)
+def signed_power(x: Floats, y: Floats) -> Floats:
+    """`sign(x) * power(abs(x), y)`."""
+    return sign(x) * power(np.abs(x), y)
+
+
+@operator(units.multiple, searchable=False)
+def guard(x: Floats, e: float) -> Floats:
+    """`x + e` in the unit of x, to keep a divisor from 0. e is at most 1e-12."""
+    return x + e
+
+
 @operator(units.root)
 def sqrt(x: Floats) -> Floats:
     """The square root of the absolute value, with the sign of x."""
@@ -87,6 +111,12 @@ def gt(x: Floats, y: Floats) -> Floats:
 def ge(x: Floats, y: Floats) -> Floats:
     """The condition `x >= y`. `x <= y` is `ge(y, x)`."""
     return _truth(x >= y, x, y)
+
+
+@operator(units.comparison, commutative=True, searchable=False)
+def eq(x: Floats, y: Floats) -> Floats:
+    """The condition that x equals y exactly."""
+    return _truth(x == y, x, y)
 
 
 @operator(units.logic, commutative=True, searchable=False)

@@ -15,8 +15,8 @@ Twin = TypeVar("Twin", bound=Callable[..., Floats])
 class Operator:
     """A twin's parameter names give its signature.
 
-    `x` and `y` are values and `a` and `b` conditions; `w` is a window and `q` a fraction, both
-    written as literals; `universe` and `sectors` come from the panel.
+    `x` and `y` are values and `a` and `b` conditions; `w` is a window, `q` a fraction and `e` a
+    tiny amount, all written as literals; `universe` and `sectors` come from the panel.
     """
 
     name: str
@@ -54,7 +54,7 @@ def operator(
         parameters = inspect.signature(twin).parameters
         inputs, literals, context = (
             tuple(parameter for parameter in parameters if parameter in group)
-            for group in (("x", "y", "a", "b"), ("w", "q"), ("universe", "sectors"))
+            for group in (("x", "y", "a", "b"), ("w", "q", "e"), ("universe", "sectors"))
         )
         OPERATORS[name] = Operator(
             name, inputs, literals, context, rule, twin, commutative, searchable, history

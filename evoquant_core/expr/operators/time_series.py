@@ -4,33 +4,24 @@ A window of `w` bars ends at the current bar, skips missing values and needs `ce
 present. The twins work each window out afresh: they are slow, and easy to check by eye.
 """
 
-import math
-from collections.abc import Callable
-
 import numpy as np
 
 from ...arrays import Floats
 from .. import units
 from .registry import operator
+from .windows import correlation, covariance, latest_rank, roll, skewness
 
 EMA_SPANS = 5
 """An EMA reads this many spans. What lies beyond would carry under 0.005% of the weight."""
 
 
-def _roll(w: int, reduce: Callable[..., float], *inputs: Floats, least: int = 1) -> Floats:
-    """Calls `reduce(ages, values...)` on each window's complete rows, oldest first."""
-    result = np.full(inputs[0].shape, np.nan)
-    complete = ~np.isnan(np.sum(inputs, axis=0))
-    for t, asset in np.ndindex(result.shape):
-        rows = np.arange(max(t - w + 1, 0), t + 1)
-        rows = rows[complete[rows, asset]]
-        if len(rows) >= max(math.ceil(w / 2), least):
-            result[t, asset] = reduce(t - rows, *(x[rows, asset] for x in inputs))
-    return result
-
-
-def _covariance(x: Floats, y: Floats) -> np.float64:
-    return np.float64((x - x.mean()) @ (y - y.mean()) / (len(x) - 1))
+def exponential_mean(x: Floats, w: int, spans: int) -> Floats:
+    total, weight = np.zeros(x.shape), np.zeros(x.shape)
+    for age in range(min(spans * w, len(x))):
+        past = delay(x, age) if age else x
+        total += np.nan_to_num(past) * ((w - 1) / (w + 1)) ** age
+        weight += ~np.isnan(past) * ((w - 1) / (w + 1)) ** age
+    return total / weight
 
 
 def _clock(like: Floats) -> Floats:
@@ -69,13 +60,19 @@ def ts_last(x: Floats, w: int) -> Floats:
 @operator(units.multiple, searchable=False)
 def ts_sum(x: Floats, w: int) -> Floats:
     """The sum."""
-    return _roll(w, lambda _, values: values.sum(), x)
+    return roll(w, lambda _, values: values.sum(), x)
+
+
+@operator(units.compounded, searchable=False)
+def ts_product(x: Floats, w: int) -> Floats:
+    """The product."""
+    return roll(w, lambda _, values: values.prod(), x)
 
 
 @operator(units.level)
 def ts_mean(x: Floats, w: int) -> Floats:
     """The mean."""
-    return _roll(w, lambda _, values: values.mean(), x)
+    return roll(w, lambda _, values: values.mean(), x)
 
 
 @operator(units.relative)
@@ -88,7 +85,7 @@ def ts_ratio(x: Floats, w: int) -> Floats:
 @operator(units.level)
 def decay_linear(x: Floats, w: int) -> Floats:
     """The mean with weights from w (now) down to 1, over those present."""
-    return _roll(w, lambda ages, values: np.average(values, weights=w - ages), x)
+    return roll(w, lambda ages, values: np.average(values, weights=w - ages), x)
 
 
 @operator(units.level, history=lambda w: EMA_SPANS * w - 1)
@@ -97,24 +94,19 @@ def ema(x: Floats, w: int) -> Floats:
 
     Needs half of the last w. After 5w bars it does not depend on where the data starts.
     """
-    total, weight = np.zeros(x.shape), np.zeros(x.shape)
-    for age in range(min(EMA_SPANS * w, len(x))):
-        past = delay(x, age) if age else x
-        total += np.nan_to_num(past) * ((w - 1) / (w + 1)) ** age
-        weight += ~np.isnan(past) * ((w - 1) / (w + 1)) ** age
-    return np.where(np.isnan(ts_mean(x, w)), np.nan, total / weight)
+    return np.where(np.isnan(ts_mean(x, w)), np.nan, exponential_mean(x, w, EMA_SPANS))
 
 
 @operator(units.level)
 def ts_min(x: Floats, w: int) -> Floats:
     """The least value."""
-    return _roll(w, lambda _, values: values.min(), x)
+    return roll(w, lambda _, values: values.min(), x)
 
 
 @operator(units.level)
 def ts_max(x: Floats, w: int) -> Floats:
     """The greatest value."""
-    return _roll(w, lambda _, values: values.max(), x)
+    return roll(w, lambda _, values: values.max(), x)
 
 
 @operator(units.shape)
@@ -126,24 +118,19 @@ def ts_argmin(x: Floats, w: int) -> Floats:
 @operator(units.shape)
 def ts_argmax(x: Floats, w: int) -> Floats:
     """Bars since the greatest value, 0 for now; the latest of a tie."""
-    return _roll(w, lambda ages, values: ages[values == values.max()].min(), x)
+    return roll(w, lambda ages, values: ages[values == values.max()].min(), x)
 
 
 @operator(units.shape)
 def ts_rank(x: Floats, w: int) -> Floats:
     """The current value's average rank over the count; missing if the current value is."""
-
-    def rank(_: Floats, values: Floats) -> float:
-        below, equal = (values < values[-1]).sum(), (values == values[-1]).sum()
-        return float(below + (equal + 1) / 2) / len(values)
-
-    return np.where(np.isnan(x), np.nan, _roll(w, rank, x))
+    return np.where(np.isnan(x), np.nan, roll(w, lambda _, values: latest_rank(values), x))
 
 
 @operator(units.level, searchable=False)
 def ts_quantile(x: Floats, w: int, q: float) -> Floats:
     """The quantile at q, from 0 to 1, interpolated linearly."""
-    return _roll(w, lambda _, values: np.quantile(values, q), x)
+    return roll(w, lambda _, values: np.quantile(values, q), x)
 
 
 @operator(units.spread)
@@ -161,34 +148,25 @@ def ts_zscore(x: Floats, w: int) -> Floats:
 @operator(units.shape)
 def ts_skew(x: Floats, w: int) -> Floats:
     """The bias-corrected sample skewness; missing on a constant window. Needs three values."""
-
-    def skew(_: Floats, values: Floats) -> float:
-        n, z = len(values), (values - values.mean()) / values.std(ddof=1)
-        return float((z**3).sum()) * n / ((n - 1) * (n - 2))
-
-    return _roll(w, skew, x, least=3)
+    return roll(w, lambda _, values: skewness(values), x, least=3)
 
 
 @operator(units.covariance, commutative=True)
 def ts_cov(x: Floats, y: Floats, w: int) -> Floats:
     """The sample covariance over complete pairs. Needs two."""
-    return _roll(w, lambda _, u, v: _covariance(u, v), x, y, least=2)
+    return roll(w, lambda _, u, v: covariance(u, v), x, y, least=2)
 
 
 @operator(units.shape, commutative=True)
 def ts_corr(x: Floats, y: Floats, w: int) -> Floats:
     """Pearson's correlation over complete pairs; missing if either side is constant."""
-
-    def correlation(_: Floats, u: Floats, v: Floats) -> float:
-        return float(_covariance(u, v) / np.sqrt(_covariance(u, u) * _covariance(v, v)))
-
-    return _roll(w, correlation, x, y, least=2)
+    return roll(w, lambda _, u, v: correlation(u, v), x, y, least=2)
 
 
 @operator(units.slope)
 def ts_beta(y: Floats, x: Floats, w: int) -> Floats:
     """The least-squares slope of y on x over complete pairs; missing if x is constant."""
-    return _roll(w, lambda _, v, u: _covariance(u, v) / _covariance(u, u), y, x, least=2)
+    return roll(w, lambda _, v, u: covariance(u, v) / covariance(u, u), y, x, least=2)
 
 
 @operator(units.spread)
@@ -200,7 +178,7 @@ def ts_slope(x: Floats, w: int) -> Floats:
 @operator(units.spread)
 def ts_resid(x: Floats, w: int) -> Floats:
     """The current value less that line's. Needs three values."""
-    mean_age = _roll(w, lambda ages, _: ages.mean(), x, least=3)
+    mean_age = roll(w, lambda ages, _: ages.mean(), x, least=3)
     return x - ts_mean(x, w) - ts_slope(x, w) * mean_age
 
 
