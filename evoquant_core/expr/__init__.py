@@ -1,5 +1,6 @@
 """The formula language: typed trees with units, and their parser."""
 
+from .dialects import DIALECTS, Dialect, TranslationWarning, alpha158
 from .files import read_formulas
 from .nodes import Expr, call, constant, identify, leaf, named
 from .operators import OPERATORS, Operator
@@ -8,11 +9,15 @@ from .units import CONDITION, NUMBER, Unit
 
 __all__ = [
     "CONDITION",
+    "DIALECTS",
     "NUMBER",
     "OPERATORS",
+    "Dialect",
     "Expr",
     "Operator",
+    "TranslationWarning",
     "Unit",
+    "alpha158",
     "call",
     "constant",
     "identify",

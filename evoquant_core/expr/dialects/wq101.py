@@ -1,0 +1,124 @@
+"""The notation of Kakushadze's "101 Formulaic Alphas". Its windows are the native ones."""
+
+import math
+import re
+import warnings
+from functools import partial
+
+from ...errors import FormulaError
+from ...protocol.models import MAX_WINDOW
+from ..nodes import Expr, call, constant, leaf
+from ..units import CONDITION, NUMBER
+from .arithmetic import applied, calculate, compare, renamed
+from .syntax import COMPARISONS, Function, Syntax, by_name, loosest_first, number, tokens
+
+_GROUPS = ("indclass.sector", "indclass.industry", "indclass.subindustry")
+_LOGIC = {"&&": "and", "||": "or"}
+_WINDOWS = {
+    "sum(x, d)": "ts_sum",
+    "product(x, d)": "ts_product",
+    "stddev(x, d)": "ts_std",
+    "correlation(x, y, d)": "ts_corr",
+    "covariance(x, y, d)": "ts_cov",
+    **{f"{name}(x, d)": name for name in ("delay", "delta", "decay_linear", "ts_rank")},
+    **{f"{name}(x, d)": name for name in ("ts_min", "ts_max", "ts_argmin", "ts_argmax")},
+}
+
+
+class TranslationWarning(UserWarning):
+    """A formula was translated to the nearest thing that the data can support."""
+
+
+def _rolling(signature: str, operator: str, *args: Expr) -> Expr:
+    days = number("d", signature, args[-1])
+    if not 1 <= math.floor(days) <= MAX_WINDOW:
+        future = " (a formula cannot look ahead)" if days < 0 else ""
+        raise FormulaError(
+            f"d in {signature} is a window of 1 to {MAX_WINDOW:,} bars, not {days:g}{future}"
+        )
+    return call(operator, args[:-1], [math.floor(days)])
+
+
+def _extreme(name: str, x: Expr, y: Expr) -> Expr:
+    if y.number is None:
+        return applied(f"{name}imum", x, y)
+    if y.number < 1:
+        raise FormulaError(
+            f"{name}(x, {y}) would take {y} for a window; to bound x, write {name}({y}, x)"
+        )
+    return _rolling(f"{name}(x, d)", f"ts_{name}", x, y)
+
+
+def _scale(x: Expr, total: Expr | None = None) -> Expr:
+    scaled = applied("cs_scale", x)
+    return scaled if total is None else applied("mul", scaled, total)
+
+
+def _neutralize(x: Expr, group: Expr) -> Expr:
+    if group.text not in _GROUPS:
+        raise FormulaError(
+            f"g in indneutralize(x, g) is IndClass.sector, .industry or .subindustry, not {group}"
+        )
+    if (level := group.text.partition(".")[2]) != "sector":
+        warnings.warn(
+            f"IndClass.{level} uses the groups of the sector file, which has one level. "
+            f"To follow the formula exactly, give a file with each asset's {level}.",
+            TranslationWarning,
+            stacklevel=1,
+        )
+    return applied("sector_neutral", x)
+
+
+def _condition(x: Expr) -> Expr:
+    return x if x.unit == CONDITION else compare("!=", x, constant(0))
+
+
+class WorldQuant(Syntax):
+    token = tokens(r"[^\W\d]\w*(?:\.[^\W\d]\w*)?", r"[<>=!]=|&&|\|\|")
+    precedence = loosest_first(
+        ("?",), ("||",), ("&&",), COMPARISONS, ("+", "-"), ("*", "/"), ("^",)
+    )
+    functions = by_name(
+        renamed("abs(x)", "abs"),
+        renamed("sign(x)", "sign"),
+        renamed("log(x)", "ln"),
+        renamed("rank(x)", "cs_rank"),
+        renamed("signedpower(x, a)", "signed_power"),
+        Function("scale(x, a)", _scale, optional=1),
+        Function("indneutralize(x, g)", _neutralize),
+        *(Function(f"{name}(x, d)", partial(_extreme, name)) for name in ("min", "max")),
+        *(Function(text, partial(_rolling, text, name)) for text, name in _WINDOWS.items()),
+    )
+
+    def infix(self, sign: str, *args: Expr) -> Expr:
+        if sign == "?":
+            return applied("where", _condition(args[0]), *args[1:])
+        if sign in _LOGIC:
+            return applied(_LOGIC[sign], *map(_condition, args))
+        return compare(sign, *args) if sign in COMPARISONS else calculate(sign, *args)
+
+    def leaf(self, name: str) -> Expr:
+        if name in self.names:
+            return self.names[name]
+        if name.startswith("indclass."):
+            return leaf(name, NUMBER)
+        if days := re.fullmatch(r"adv([0-9]{1,9})", name):
+            return _rolling("adv{d}", "ts_mean", self._money(), constant(int(days[1])))
+        return self._cap() if name == "cap" else self.field(name)
+
+    def finish(self, tree: Expr) -> Expr:
+        for name in tree.leaves():
+            if name.startswith("indclass."):
+                raise FormulaError(f"{name} is a grouping, and stands only in indneutralize(x, g)")
+        return tree
+
+    def _money(self) -> Expr:
+        return self.names.get("dollar_volume") or self._at_close("volume")
+
+    def _cap(self) -> Expr:
+        if "market_cap" not in self.names and "shares_outstanding" not in self.names:
+            raise FormulaError("cap needs a column named market_cap or shares_outstanding")
+        return self.names.get("market_cap") or self._at_close("shares_outstanding")
+
+    def _at_close(self, shares: str) -> Expr:
+        return applied("mul", self.field("close"), self.field(shares))
