@@ -7,9 +7,9 @@ from evoquant_core import __version__
 from evoquant_core.errors import EvoQuantError
 
 if TYPE_CHECKING:
-    from .api import Panel, load, score
+    from .api import Panel, alpha158, load, score
 
-__all__ = ["EvoQuantError", "Panel", "__version__", "load", "score"]
+__all__ = ["EvoQuantError", "Panel", "__version__", "alpha158", "load", "score"]
 
 
 def __getattr__(name: str) -> object:

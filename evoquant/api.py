@@ -11,12 +11,12 @@ import pandas as pd
 from evoquant_core.data import Panel, Reading, Source, load_bars
 from evoquant_core.engine import Evaluator
 from evoquant_core.errors import DataError
-from evoquant_core.expr import parse
+from evoquant_core.expr import Dialect, alpha158, parse
 from evoquant_core.portfolio import Book, measure
 from evoquant_core.study import settle
 from evoquant_core.terminals import Names
 
-__all__ = ["Panel", "load", "score"]
+__all__ = ["Panel", "alpha158", "load", "score"]
 
 
 def load(
@@ -57,11 +57,12 @@ def score(
     smoothing: int = 1,
     weights: Literal["score", "rank"] = "score",
     bars_per_year: float | None = None,
+    dialect: Dialect = "native",
 ) -> pd.DataFrame:
     """A row of `expression, ic, ir, turnover, ir_error` for each formula; NaN where undefined.
 
     This is the search's own evaluation path, on one thread. `bars_per_year` follows the spacing
-    of the bars unless it is given.
+    of the bars unless it is given. `dialect` is `native`, `qlib` or `wq101`.
     """
     if not isinstance(panel, Panel):
         raise DataError("score takes a panel. Make one with evoquant.load(data).")
@@ -73,7 +74,7 @@ def score(
 
     texts = [expressions] if isinstance(expressions, str) else list(expressions)
     names = Names(panel.units)
-    formulas = [parse(text, names) for text in texts]
+    formulas = [parse(text, names, dialect) for text in texts]
     if suspect := [formula for formula in formulas if formula.unit_warning]:
         warnings.warn(
             f"{len(suspect)} formula(s) are not free of units. In {suspect[0]}, "

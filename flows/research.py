@@ -2,6 +2,7 @@
 
 import math
 import time
+import warnings
 from typing import Annotated, Any
 
 from prefect import State, flow, get_run_logger
@@ -9,7 +10,7 @@ from pydantic import Field
 
 from evoquant_core import experiments
 from evoquant_core.errors import EvoQuantError
-from evoquant_core.expr import identify
+from evoquant_core.expr import Dialect, identify
 from evoquant_core.protocol import read_overrides
 from evoquant_core.report import evidence, markdown
 from evoquant_core.study import Study, advisers_of, submit
@@ -105,6 +106,7 @@ def submit_formulas(
     study: Name,
     formulas: Annotated[list[str], Field(min_length=1, max_length=MOST_FORMULAS)],
     earlier_trials: Annotated[int, Field(ge=0, le=MOST_EARLIER_TRIALS)] = 0,
+    dialect: Dialect = "native",
 ) -> State[Any]:
     """Enters your own formulas in the study's next cycle, to meet the same checks.
 
@@ -112,13 +114,15 @@ def submit_formulas(
         study: The study's name.
         formulas: Such as cs_rank(-momentum_20). If one is refused, none is queued.
         earlier_trials: How many others you tried on these dates before choosing these.
+        dialect: The language that they are written in.
     """
     texts = dict.fromkeys((text for text in formulas if text.strip()), "")
-    queued = submit(Site.here().open(study), texts, earlier_trials)
+    with warnings.catch_warnings(record=True) as caught:
+        queued = submit(Site.here().open(study), texts, earlier_trials, dialect)
     outcome = f"{len(queued.formulas)} formula(s) wait for cycle {queued.cycle}."
     rows = markdown.table(("Id", "Formula"), ((identify(text), text) for text in queued.formulas))
     publish(study, "submitted", markdown.page(f"{study}: {outcome}", rows))
-    return done(outcome)
+    return done(outcome, *(f"Warning: {one.message}" for one in caught))
 
 
 @flow(name="calibrate", flow_run_name="{study}: calibrate")

@@ -2,6 +2,7 @@
 
 import signal
 import sys
+import warnings
 from typing import Annotated
 
 import typer
@@ -60,6 +61,7 @@ def evoquant(
 def main() -> None:
     # Unwind on SIGTERM as on Ctrl-C, so that servers and temporary files are cleared away.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    warnings.formatwarning = lambda message, *_, **__: f"Warning: {message}\n"
     try:
         app(prog_name="evoquant")
     except EvoQuantError as error:

@@ -14,7 +14,8 @@ from .output import progress_bars, show, show_json
 def submit(
     location: opt.Location,
     formulas: Annotated[
-        list[str] | None, Argument(metavar="FORMULA...", help="Formulas, or files of them.")
+        list[str] | None,
+        Argument(metavar="FORMULA...", help="Formulas, files of them, or alpha158."),
     ] = None,
     file: Annotated[
         Path | None, Option(help="A text file with a formula on each line; # starts a comment.")
@@ -22,6 +23,7 @@ def submit(
     earlier_trials: Annotated[
         int, Option(min=0, help="How many others you tried on these dates before choosing these.")
     ] = 0,
+    dialect: opt.Dialect = "native",
 ) -> None:
     """Enter your own formulas in the next cycle, to meet the same checks."""
     from evoquant_core import study
@@ -32,7 +34,7 @@ def submit(
         if given.startswith("--"):
             raise FormulaError(f"There is no option {given}. See `evoquant submit --help`.")
         places |= read_formulas(Path(given)) if _names_a_file(given) else {given: ""}
-    submission = study.submit(study.Study.open(location), places, earlier_trials)
+    submission = study.submit(study.Study.open(location), places, earlier_trials, dialect)
     show([f"{identify(text)}  {text}" for text in submission.formulas])
     show([f"Queued for cycle {submission.cycle}. After it has run, `explain` takes these ids."])
 

@@ -1,17 +1,24 @@
 """The `eval` command."""
 
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
+
+from evoquant_core.errors import FormulaError
 
 from . import options as opt
 from . import sources as src
 from .output import show, show_json
 
+if TYPE_CHECKING:
+    from evoquant_core.portfolio import Performance
+
 
 def evaluate(
-    expression: Annotated[str, Argument(metavar="EXPR", help="Such as 'cs_rank(-returns)'.")],
+    expression: Annotated[
+        str, Argument(metavar="EXPR", help="Such as 'cs_rank(-returns)', or alpha158.")
+    ],
     data: src.Data,
     universe: src.Universe = None,
     sectors: src.Sectors = None,
@@ -25,7 +32,7 @@ def evaluate(
     encoding: src.Encoding = None,
     venue: src.Venue = None,
     preset: opt.Preset = None,
-    dialect: Annotated[Literal["native"], Option(help="The formula's language.")] = "native",
+    dialect: opt.Dialect = "native",
     config: opt.Config = None,
     settings: opt.Set = None,
     values: Annotated[
@@ -42,7 +49,7 @@ def evaluate(
     from evoquant_core.report import layout, terminal
     from evoquant_core.report.tables import check_destination, write_table
     from evoquant_core.study import settle
-    from evoquant_core.terminals import Names
+    from evoquant_core.terminals import Names, alpha158_on, names_a_set
 
     reading = Reading.parse(columns, timezone, date_format, encoding, venue)
     source = Source.parse(data, universe, sectors, start, end, units, reading, joins)
@@ -51,28 +58,47 @@ def evaluate(
     overrides, bars = read_overrides(config, settings or []), load_bars(source)
     settled = settle(bars.calendar, preset, overrides, bars.market.breaks)
     panel, chosen = Panel.from_bars(settled.market_of(bars)), settled.settings
-    formula = parse(expression, Names(panel.units))
+    names, year = Names(panel.units), chosen.task.bars_per_year
+    if whole_set := names_a_set(expression):
+        if values:
+            raise FormulaError("--values takes one formula, and not a set. Give one of them.")
+        formulas = alpha158_on(names, unit_free=False)
+    else:
+        formulas = {"": parse(expression, names, dialect)}
 
-    scores, book = Evaluator(panel).values(formula), Book(panel, chosen.portfolio)
-    year = chosen.task.bars_per_year
-    track = book.track(scores, rank_ic=True)
-    figures = measure(track, book.labelled, year)
-    if values:
-        write_table(panel.to_long(scores), values)
+    evaluator, book = Evaluator(panel), Book(panel, chosen.portfolio)
+    used = {"preset": settled.preset, "bars_per_year": year, **chosen.portfolio.model_dump()}
+    figures, described = {}, {}
+    for name, formula in formulas.items():
+        with evaluator.borrow(formula) as scores:
+            track = book.track(scores, rank_ic=True)
+            if values:
+                write_table(panel.to_long(scores), values)
+        figures[name] = measure(track, book.labelled, year)
+        warnings = _warnings(formula.unit_warning, figures[name], int(track.scored.max()))
+        about = {"expression": formula.text, "settings": used, "warnings": warnings}
+        described[name] = figures[name].model_dump() | about
 
-    fault = formula.unit_warning
-    warnings = [f"Warning: the formula is not free of units: {fault}."] if fault else []
-    if figures.ir is None and figures.ic is None:
-        warnings.append(f"Warning: {_why_unscored(int(track.scored.max()))}.")
     trading = f"Trading: {terminal.trading_rules(chosen.portfolio)}."
-    show(layout.notes([*panel.notes, *warnings]), stderr=True)
+    show(layout.notes([*panel.notes, *([] if whole_set else warnings)]), stderr=True)
     show(layout.notes([settled.choice, trading]), stderr=as_json)
     if as_json:
-        used = {"preset": settled.preset, "bars_per_year": year, **chosen.portfolio.model_dump()}
-        described = {"expression": formula.text, "settings": used, "warnings": warnings}
-        show_json({**figures.model_dump(), **described})
+        show_json(
+            [{"name": n} | one for n, one in described.items()] if whole_set else described[""]
+        )
     else:
-        show([formula.text, terminal.performance(figures)])
+        show(
+            terminal.baseline(figures)
+            if whole_set
+            else [formula.text, terminal.performance(figures[""])]
+        )
+
+
+def _warnings(fault: str | None, figures: "Performance", most_assets: int) -> list[str]:
+    warnings = [f"Warning: the formula is not free of units: {fault}."] if fault else []
+    if figures.ir is None and figures.ic is None:
+        warnings.append(f"Warning: {_why_unscored(most_assets)}.")
+    return warnings
 
 
 def _why_unscored(most_assets: int) -> str:

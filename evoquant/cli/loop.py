@@ -18,6 +18,7 @@ def learn(
         Argument(metavar="FILE...", help="PDF, Markdown or text for a model; or cards in TOML."),
     ],
     settings: opt.SetLlm = None,
+    dialect: opt.Dialect = "native",
 ) -> None:
     """Turn papers and notes into reference cards, and queue them for trial."""
     from evoquant_core.report import loop
@@ -26,7 +27,7 @@ def learn(
     study = Study.open(location)
     llm = opt.llm(study, settings)
     with progress_bars("Reading"):
-        lesson, reading = learn(study, files, llm)
+        lesson, reading = learn(study, files, llm, dialect)
     show(loop.lesson(lesson, reading, study.protocol(0)))
 
 

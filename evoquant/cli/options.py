@@ -2,7 +2,7 @@
 
 import os
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Literal
 
 from typer import Argument, Option
 
@@ -51,6 +51,10 @@ HoldoutStart = Annotated[
 ]
 InProcess = Annotated[
     bool, Option("--in-process", help="Use neither Prefect nor Ray. The results are the same.")
+]
+Dialect = Annotated[
+    Literal["native", "qlib", "wq101"],
+    Option(case_sensitive=False, help="The language of formulas that have no such prefix."),
 ]
 Json = Annotated[bool, Option("--json", help="Print one JSON value and nothing else.")]
 

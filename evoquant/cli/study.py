@@ -37,6 +37,7 @@ def init(
     venue: src.Venue = None,
     config: opt.Config = None,
     settings: opt.Set = None,
+    dialect: opt.Dialect = "native",
 ) -> None:
     """Seal the holdout, then freeze the data and the first protocol."""
     from evoquant_core.data import Reading, Source, parse_date
@@ -51,6 +52,7 @@ def init(
         overrides=read_overrides(config, settings or []),
         holdout_start=parse_date(holdout_start, "--holdout-start"),
         vault=vault,
+        dialect=dialect,
     )
     show(terminal.creation(create_study(location, plan)))
 

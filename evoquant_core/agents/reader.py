@@ -14,6 +14,7 @@ from .documents import Passage
 from .model import Model
 from .prompting import Draft, prompt, signatures
 
+_OF_DIALECTS = ("qlib_", "guard", "or_false")
 _MOST_CARDS = 3
 _FAMILIES = tuple(dict.fromkeys([*(recipe.family for recipe in LIBRARY), "custom"]))
 
@@ -61,7 +62,7 @@ def read(model: Model, protocol: Protocol, passages: Sequence[Passage]) -> Readi
             most=_MOST_CARDS,
             families=", ".join(_FAMILIES),
             fields=", ".join(protocol.contract.units),
-            operators=signatures(OPERATORS),
+            operators=signatures(name for name in OPERATORS if not name.startswith(_OF_DIALECTS)),
             passage=passage.masked.replace("<", "\u2039"),
         )
         try:

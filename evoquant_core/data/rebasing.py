@@ -74,7 +74,8 @@ class Overlap:
             & (down.mean() > 0.1)
             & (before.reindex(down.sum().index) == 1)
         )
-        return ratios.groupby(level=0).mean().where(seen & (each.min() >= -1) & (each.max() <= 0.1))
+        mean: pd.Series[float] = ratios.groupby(level=0).mean()
+        return mean.where(seen & (each.min() >= -1) & (each.max() <= 0.1))
 
     def _typical(
         self, names: list[str], expected: "pd.Series[float]"

@@ -4,7 +4,7 @@ from .dialects import DIALECTS, Dialect, TranslationWarning, alpha158
 from .files import read_formulas
 from .nodes import Expr, call, constant, identify, leaf, named
 from .operators import OPERATORS, Operator
-from .parser import names_in, parse, with_window
+from .parser import in_dialect, names_in, parse, with_window
 from .units import CONDITION, NUMBER, Unit
 
 __all__ = [
@@ -21,6 +21,7 @@ __all__ = [
     "call",
     "constant",
     "identify",
+    "in_dialect",
     "leaf",
     "named",
     "names_in",

@@ -39,6 +39,11 @@ def parse(text: str, names: Mapping[str, Expr], dialect: Dialect = "native") -> 
         raise FormulaError(f"Cannot use the formula {_cut(text)!r}: {_cut(str(error))}.") from None
 
 
+def in_dialect(text: str, dialect: Dialect) -> str:
+    """The formula with its dialect as a prefix, for where only text is kept."""
+    return text if dialect == "native" or _PREFIX.match(text) else f"{dialect}: {text}"
+
+
 def names_in(text: str) -> frozenset[str]:
     """The leaves of a formula in canonical form, without the cost of parsing it."""
     return frozenset(_LEAF.findall(text))

@@ -100,7 +100,9 @@ class Evidence(Frozen):
         (), max_length=30, description="Your own carriers, as formulas, beside the built-in ones."
     )
     references: tuple[str, ...] = Field(
-        (), max_length=500, description="Known factors that novelty is judged against, as formulas."
+        (),
+        max_length=500,
+        description="Known factors that novelty is judged against, as formulas or `alpha158`.",
     )
     seeds: int = Field(2, ge=0, le=20, description="Repeats of the real search under other seeds.")
 

@@ -1,7 +1,7 @@
 """A study's state and a book's figures, for a terminal."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from rich.table import Table
 from rich.text import Text
@@ -86,6 +86,16 @@ def mixed_processors(records: Sequence[CycleRecord]) -> list[str]:
         for record in records
         if " + " in record.processor
     ]
+
+
+def baseline(figures: Mapping[str, Performance]) -> Lines:
+    """A set of formulas, each under its own sign, by the size of its rank IC."""
+    rows = table("Name", "IC", "Rank IC", "Gross IR", "Net IR", "Turnover")
+    for name, one in sorted(figures.items(), key=lambda pair: -abs(pair[1].rank_ic or 0)):
+        ics = number(one.ic, ".4f"), number(one.rank_ic, ".4f")
+        rows.add_row(name, *ics, number(one.gross_ir), ir_with_error(one), number(one.turnover))
+    yield rows
+    yield f"The best of {len(figures)} flatters. `submit STUDY alpha158` tests them against luck."
 
 
 def performance(figures: Performance) -> Table:

@@ -18,8 +18,9 @@ from ..data.bars import MEMBER
 from ..data.panel import check_size
 from ..errors import DataError, StudyError
 from ..evidence import screen_gaps
+from ..expr import Dialect, in_dialect
 from ..inspection import Inspection, inspect
-from ..protocol import Overrides, configure
+from ..protocol import Overrides, Settings, configure
 from .cautions import HINDSIGHT, cautions
 from .drafting import draft_protocol, found
 from .records import Charter, Span
@@ -37,6 +38,8 @@ class Plan:
     holdout_start: pd.Timestamp | None = None
     vault: str | None = None
     simulated: bool = False
+    dialect: Dialect = "native"
+    """Of the formulas among the settings."""
 
 
 def inspect_source(
@@ -66,7 +69,8 @@ def create_study(location: str | Path, plan: Plan) -> Study:
     holdout_share = configure(plan.preset or "equity-daily", plan.overrides).task.holdout_share
     before, holdout = _cut(load_bars(plan.source), plan.holdout_start, holdout_share)
     settled = settle(before.calendar, plan.preset, plan.overrides, before.market.breaks)
-    panel, settings = Panel.from_bars(settled.market_of(before)), settled.settings
+    panel = Panel.from_bars(settled.market_of(before))
+    settings = _in_dialect(settled.settings, plan.dialect)
     check_size((len(panel.timestamps) + len(holdout.calendar), panel.shape[1]), len(panel.fields))
     draft = draft_protocol(panel, settled.preset, settings)
     if len(holdout.calendar) < (least := settings.portfolio.reach + 2):
@@ -99,6 +103,14 @@ def create_study(location: str | Path, plan: Plan) -> Study:
     stored = {role: study.objects.put_document(one) for role, one in documents.items()}
     found(study, draft.protocol, before, stored)
     return study
+
+
+def _in_dialect(settings: Settings, dialect: Dialect) -> Settings:
+    lists = {
+        key: tuple(in_dialect(text, dialect) for text in getattr(settings.evidence, key))
+        for key in ("carriers", "references")
+    }
+    return settings.model_copy(update={"evidence": settings.evidence.model_copy(update=lists)})
 
 
 def _cut(bars: Bars, start: pd.Timestamp | None, share: float) -> tuple[Bars, Bars]:

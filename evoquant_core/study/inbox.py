@@ -1,12 +1,12 @@
 """Formulas and cards wait outside the history, so a running cycle is not disturbed."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import TypeVar
 
 from ..errors import FormulaError, StudyError
-from ..expr import Expr, parse
+from ..expr import Dialect, Expr, parse
 from ..protocol import Protocol
-from ..terminals import Names, leaves_of
+from ..terminals import Names, alpha158_on, leaves_of, names_a_set
 from .records import Lesson, Submission
 from .state import Study
 
@@ -18,7 +18,9 @@ _Mail = TypeVar("_Mail", Submission, Lesson)
 _TRAYS = {Submission: "submission", Lesson: "lesson"}
 
 
-def submit(study: Study, texts: Mapping[str, str], earlier_trials: int = 0) -> Submission:
+def submit(
+    study: Study, texts: Mapping[str, str], earlier_trials: int = 0, dialect: Dialect = "native"
+) -> Submission:
     """Checks every formula, then queues all of them for the next cycle to begin.
 
     `texts` gives each one's place in a file, if it has one, for an error to name.
@@ -34,7 +36,10 @@ def submit(study: Study, texts: Mapping[str, str], earlier_trials: int = 0) -> S
     formulas = []
     for text, place in texts.items():
         try:
-            formulas.append(_accepted(parse(text, names), protocol).text)
+            if names_a_set(text):
+                formulas += _acceptable(alpha158_on(names).values(), protocol)
+            else:
+                formulas.append(_accepted(parse(text, names, dialect), protocol).text)
         except FormulaError as error:
             raise FormulaError(f"{place}: {error}" if place else str(error)) from None
     submission = Submission(
@@ -80,6 +85,11 @@ def received(study: Study, cycle: int, kind: type[_Mail]) -> Iterator[_Mail]:
         own = (digest for role, digest in commit.objects.items() if role.startswith(_TRAYS[kind]))
         for digest in sorted(own):
             yield study.objects.get_document(digest, kind)
+
+
+def _acceptable(formulas: Iterable[Expr], protocol: Protocol) -> list[str]:
+    """Of a set, without those that read a quarantined field."""
+    return [one.text for one in formulas if one.parts().isdisjoint(protocol.contract.gaps)]
 
 
 def _accepted(expr: Expr, protocol: Protocol) -> Expr:

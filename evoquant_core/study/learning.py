@@ -5,6 +5,7 @@ from pathlib import Path
 
 from ..agents import SUFFIXES, CallLedger, Model, Reading, passages, read
 from ..errors import CardError, ModelError, StudyError
+from ..expr import Dialect, in_dialect
 from ..protocol import Card, Llm, Protocol
 from ..review import usable
 from ..terminals import check_example, formula_of, name_of, read_cards
@@ -15,7 +16,9 @@ from .state import Study
 MOST_CARDS = 500
 
 
-def learn(study: Study, paths: Sequence[Path], llm: Llm) -> tuple[Lesson, Reading]:
+def learn(
+    study: Study, paths: Sequence[Path], llm: Llm, dialect: Dialect = "native"
+) -> tuple[Lesson, Reading]:
     """A fault in a researcher's card queues nothing. A model's faulty card is dropped alone."""
     cycle, protocol = study.completed + study.begun, study.protocol(study.completed)
     study.require_current()
@@ -29,7 +32,7 @@ def learn(study: Study, paths: Sequence[Path], llm: Llm) -> tuple[Lesson, Readin
     for path in (path for path in paths if path not in documents):
         for card in read_cards(path):
             try:
-                shelf.add(card)
+                shelf.add(card.model_copy(update={"formula": in_dialect(card.formula, dialect)}))
             except CardError as error:
                 raise CardError(f"{path}, card {card.name}: {error}. Nothing is queued.") from None
 

@@ -6,9 +6,19 @@ from contextlib import suppress
 from ..data import Panel, Splits
 from ..engine import Evaluator
 from ..errors import DataError, FormulaError, SettingsError, nearest
-from ..expr import OPERATORS, parse
+from ..expr import OPERATORS, named, parse
 from ..protocol import Contract, Settings, Terminal, Vocabulary
-from ..terminals import LIBRARY, Names, name_of, offer, published_cards
+from ..terminals import (
+    ALPHA158,
+    LIBRARY,
+    Names,
+    alpha158_on,
+    alpha158_terminals,
+    name_of,
+    names_a_set,
+    offer,
+    published_cards,
+)
 
 _CARRIERS = {
     "momentum": "momentum_{2}",
@@ -26,13 +36,15 @@ def choose_vocabulary(
 ) -> tuple[Vocabulary, list[str]]:
     """Also returns the terminals that were left out for having too few values."""
     names, evaluator = Names(panel.units), Evaluator(panel)
-    offered = offer(panel.units, settings.terminals.horizons)
+    offered = alpha158_terminals(names) if settings.terminals.include else []
+    offered += offer(panel.units, settings.terminals.horizons)
     known = [
         *names,
         *(t.name for t in offered),
         *(r.family for r in LIBRARY),
         "custom",
         "order_book",
+        ALPHA158,
     ]
     cards = [name_of(card, settings.terminals.horizons) for card in published_cards()]
     check_known("terminals.exclude", settings.terminals.exclude, [*known, *cards])
@@ -42,7 +54,8 @@ def choose_vocabulary(
     usable: list[Terminal] = []
     sparse = []
     for terminal in offered:
-        if terminal.family in barred or not barred.isdisjoint(names[terminal.name].parts()):
+        whole = names.get(terminal.name) or named(terminal.name, parse(terminal.formula, names))
+        if terminal.family in barred or not barred.isdisjoint(whole.parts()):
             continue
         with evaluator.borrow(parse(terminal.formula, names)) as values:
             covered = splits.covered(values, panel.universe, settings.fitness.min_coverage)
@@ -50,7 +63,7 @@ def choose_vocabulary(
             usable.append(terminal)
         else:
             sparse.append(terminal.name)
-    if not any(names[terminal.name].unit.comparable for terminal in usable):
+    if not any(parse(terminal.formula, names).unit.comparable for terminal in usable):
         raise DataError(
             "No terminal is left to search with. Exclude fewer, or check that symbols have "
             "closes on consecutive bars."
@@ -76,14 +89,19 @@ def _built_in_carriers(names: Names, settings: Settings) -> dict[str, str]:
     return carriers
 
 
-def _own(setting: str, texts: Iterable[str], names: Names, evaluator: Evaluator) -> dict[str, str]:
+def _own(
+    setting: str, texts: Collection[str], names: Names, evaluator: Evaluator
+) -> dict[str, str]:
     try:
-        formulas = [parse(text, names) for text in texts]
+        formulas = [parse(text, names) for text in texts if not names_a_set(text)]
         for formula in formulas:
             evaluator.values(formula)  # better to fail now than at the end of a cycle
     except FormulaError as error:
         raise SettingsError(f"In {setting}: {error}") from None
-    return {formula.text: formula.expanded().text for formula in formulas}
+    named_set = alpha158_on(names) if any(map(names_a_set, texts)) else {}
+    known = {formula.text: formula for formula in formulas}
+    known |= {f"Alpha158's {name}": formula for name, formula in named_set.items()}
+    return {name: formula.expanded().text for name, formula in known.items()}
 
 
 def check_known(setting: str, given: Iterable[str], known: Collection[str]) -> None:

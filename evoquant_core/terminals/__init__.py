@@ -4,17 +4,22 @@ from .card_files import card_from, published_cards, read_cards
 from .cards import as_written, check_example, formula_of, name_of
 from .library import LIBRARY, Recipe
 from .names import Names, leaves_of, offer
+from .sets import ALPHA158, alpha158_on, alpha158_terminals, names_a_set
 
 __all__ = [
+    "ALPHA158",
     "LIBRARY",
     "Names",
     "Recipe",
+    "alpha158_on",
+    "alpha158_terminals",
     "as_written",
     "card_from",
     "check_example",
     "formula_of",
     "leaves_of",
     "name_of",
+    "names_a_set",
     "offer",
     "published_cards",
     "read_cards",

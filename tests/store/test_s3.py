@@ -1,5 +1,6 @@
 """A study on a real S3 server."""
 
+import gzip
 import os
 import secrets
 import socket
@@ -9,11 +10,13 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from urllib.request import urlopen
 
+import numpy as np
 import pytest
 import s3fs
 from botocore.exceptions import ConnectionClosedError
 
-from evoquant_core.errors import StudyError
+import evoquant
+from evoquant_core.errors import DataError, StudyError
 from evoquant_core.search import InProcess
 from evoquant_core.store import Bucket
 from evoquant_core.study import Study, open_holdout, run_cycle, verify
@@ -122,3 +125,14 @@ def test_a_server_that_stays_down_is_reported(s3, monkeypatch):
         monkeypatch.setenv("EVOQUANT_STORE_PATIENCE", "1")
         with pytest.raises(StudyError, match="Cannot list s3://studies/one: Could not connect"):
             Study.open("s3://studies/one")
+
+
+@pytest.mark.parametrize("place", ["s3://studies/bars", "s3://studies/bars/*.csv.gz"])
+def test_data_is_read_from_s3(s3, noise, place):
+    for symbol, own in noise.prices.groupby("symbol"):
+        text = own.drop(columns="symbol").to_csv(index=False)
+        s3.pipe_file(f"studies/bars/{symbol}.csv.gz", gzip.compress(text.encode()))
+    closes = (evoquant.load(source).fields["close"] for source in (place, noise.prices))
+    np.testing.assert_array_equal(*closes)
+    with pytest.raises(DataError, match="s3://studies/other does not exist"):
+        evoquant.load("s3://studies/other")
