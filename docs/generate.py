@@ -158,8 +158,8 @@ def settings_page() -> list[str]:
         "The bar spacing chooses the preset unless `--preset` does, and always sets "
         "`task.bars_per_year` unless you do. Other spacings get the hourly or the monthly preset, "
         "with the bars in a year counted from the calendar. `ashare-daily` reports the long-only "
-        "books first, but its factors are still judged long-short. It respects suspensions, and "
-        "not price limits.",
+        "books first, but its factors are still judged long-short. [Markets](markets.md) has "
+        "each preset's rules.",
         table(("Key", *(f"`{preset}`" for preset in PRESETS)), presets),
     ]
 

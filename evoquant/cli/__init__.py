@@ -1,5 +1,6 @@
 """The `evoquant` command. Each command imports what it needs when it runs, to start quickly."""
 
+import io
 import signal
 import sys
 import warnings
@@ -62,6 +63,8 @@ def main() -> None:
     # Unwind on SIGTERM as on Ctrl-C, so that servers and temporary files are cleared away.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     warnings.formatwarning = lambda message, *_, **__: f"Warning: {message}\n"
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a symbol may not fit the locale
     try:
         app(prog_name="evoquant")
     except EvoQuantError as error:

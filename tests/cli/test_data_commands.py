@@ -108,3 +108,9 @@ def test_alpha158_as_seeds_and_as_references(cli, prices):
     likeness = pd.concat(pd.Series(one.check("novelty").detail) for one in record.verdicts)
     assert likeness.index.str.startswith("Alpha158's ").any()
     assert verify("s", replay=True).problems == ()
+
+
+def test_a_symbol_that_the_terminal_cannot_show(tmp_path):
+    (tmp_path / "a.csv").write_text("date,symbol,close\n2024-01-02,茅台,1\n", encoding="utf-8")
+    result = command("inspect", tmp_path / "a.csv", PYTHONIOENCODING="ascii")
+    assert (result.returncode, "\\u8305" in result.stdout) == (0, True), result.stderr

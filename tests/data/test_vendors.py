@@ -98,7 +98,10 @@ def load(tmp_path):
             "Date,Price,Open,High,Low,Vol.,Change %\n15/01/2024,2.5,2,3,2,1.2K,1%\n",
         ),
         ("000007.csv", "Date,Close/Last,Volume\n01/15/2024, $2.5, 1200\n"),
-        ("000007-1d-2024-01.csv", "1705276800000;2;3;2;2.5;1200;1705363199999;3000;1;1;1;0\n"),
+        (
+            "000007-1d-2024-01.csv",
+            "BTC\n1705276800000;2;3;2;2,5;1200;1705363199999;3000;1;1;1;0;\n",
+        ),
     ],
 )
 def test_vendors_agree_on_one_bar(load, name, text):

@@ -5,7 +5,6 @@ import io
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import replace
 from typing import TextIO
 
 import pandas as pd
@@ -14,7 +13,6 @@ from ...errors import DataError
 from .header import WITHIN, Header, Naming
 from .places import File
 from .table import BLANKS, first_row
-from .vendors import headerless
 
 _TEXT_COLUMNS = ("timestamp", "time", "symbol", "sector", "start", "end")
 _SEPARATORS = ",;\t|"
@@ -57,10 +55,6 @@ def _find_header(file: File, naming: Naming) -> tuple[str, Header]:
     """The separator and the header that give the most of what is wanted."""
     with _text(file, naming) as text:
         lines = [line for _ in range(WITHIN + 1) if (line := text.readline(_LONGEST_LINE))]
-    first = next((line for line in lines if line.strip(f"{_SEPARATORS} \n")), "")
-    if vendor := headerless(first):
-        bare = replace(naming.of(vendor.header), line=lines.index(first))
-        return max(_SEPARATORS, key=first.count), naming.checked(bare)
 
     def under(separator: str) -> tuple[str, Header]:
         rows = (next(csv.reader([line], delimiter=separator), []) for line in lines)

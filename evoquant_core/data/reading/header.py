@@ -9,7 +9,7 @@ from itertools import accumulate
 from ...errors import DataError
 from ..fields import CANONICAL, LEAD, column_name, holds_quotes
 from .options import Reading
-from .vendors import PLAIN, Vendor, vendor_of
+from .vendors import PLAIN, Vendor, headerless, vendor_of
 
 WITHIN = 50
 """Lines that may stand above the header."""
@@ -75,16 +75,32 @@ class Naming:
         found = []
         for line, row in enumerate(rows, 1):
             header = replace(self.of(row), line=line)
-            # Under two rows of fields and symbols, the dates' label stands alone.
-            if self.wanted.prices and header.names[:1] == ("timestamp",) and not any(row[1:]):
-                pairs = [levels[1:] for levels in above[-2:] if len(levels) == len(row) > 1]
-                if len(pairs) == 2:
-                    return replace(self.of_levels(list(zip(*pairs, strict=True))), line=line)
             if not self.wanted.lacking(header.names):
                 return header
+            if self.wanted.prices and (wide := self._under_levels(header, above[-2:])):
+                return wide
+            # A line as long as a row would be a row too, and not a title.
+            if (vendor := headerless(row)) and all(sum(map(bool, one)) < 3 for one in above):
+                return replace(self.of(vendor.header), line=line - 1)
             above += [row] * any(row)
             found.append(header)
         return max(found or [Header((), ())], key=self.merit)
+
+    def _under_levels(self, header: Header, levels: Sequence[Sequence[str]]) -> Header | None:
+        """Under a row of fields and one of symbols, only the index has labels."""
+        blank = [not label for label in header.labels]
+        if "timestamp" not in header.names or 2 * sum(blank) < len(blank) or len(levels) < 2:
+            return None
+        if any(len(level) != len(blank) or sum(map(bool, level)) < 2 for level in levels):
+            return None
+        place = header.names.index("timestamp")
+        pairs = [pair if free else ("", "") for *pair, free in zip(*levels, blank, strict=True)]
+        wide = self.of_levels([(a, b) for n, (a, b) in enumerate(pairs) if n != place])
+        labels, names = (
+            (*own[1 : place + 1], own[0], *own[place + 1 :]) for own in (wide.labels, wide.names)
+        )
+        aside = (name or (own and f"_{own}") for name, own in zip(names, header.names, strict=True))
+        return replace(wide, labels=labels, names=tuple(aside), line=header.line)
 
     def merit(self, header: Header) -> tuple[int, int]:
         if header.cells:

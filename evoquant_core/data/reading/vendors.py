@@ -2,7 +2,7 @@
 
 import re
 import tomllib
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from importlib.resources import files
 
 from pydantic import Field
@@ -39,8 +39,6 @@ def vendor_of(names: Collection[str], stem: str) -> Vendor:
     return next((one for one in fitting if one.symbol_in(stem) or not one.only_such_files), PLAIN)
 
 
-def headerless(first_row: str) -> Vendor | None:
-    """Rows are matched as the vendor writes them, and with any separator as a comma."""
-    spellings = first_row.strip(), re.sub(r'"?[;\t|,]"?\s*', ",", first_row.strip().strip('"'))
-    patterns = ((vendor, vendor.first_row) for vendor in VENDORS if vendor.first_row)
-    return next((v for v, p in patterns if any(re.fullmatch(p, row) for row in spellings)), None)
+def headerless(cells: Sequence[str]) -> Vendor | None:
+    row = "\t".join(cells).rstrip("\t")
+    return next((v for v in VENDORS if v.first_row and re.fullmatch(v.first_row, row)), None)
