@@ -16,8 +16,9 @@ $(INSTALLED): pyproject.toml requirements.txt
 demo: install
 	$(BIN)/evoquant demo
 
+# One more process than cores: the tests of the services spend much of their time waiting.
 test: install
-	$(BIN)/pytest -n auto --maxprocesses 4 --dist loadfile --no-loadscope-reorder
+	$(BIN)/pytest -n $$(( $$(getconf _NPROCESSORS_ONLN) + 1 )) --maxprocesses 4 --dist loadfile --no-loadscope-reorder
 
 lint: install
 	$(BIN)/ruff check .

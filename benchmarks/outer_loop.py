@@ -5,15 +5,12 @@
 Each finished study is a line of RESULTS, and a second run goes on where the first stopped.
 """
 
-import argparse
 from collections.abc import Iterator
-from functools import partial
-from pathlib import Path
 from typing import NamedTuple
 
 import markets
 from calibration import COMMON, NO_LOOP, NOISE, PRESET
-from resumable import outcomes
+from resumable import from_command_line
 
 from evoquant_core.agents import Briefing, Idea
 from evoquant_core.data import load_bars
@@ -120,13 +117,7 @@ def report(results: dict[Design, dict[int, Outcome]]) -> Iterator[str]:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("results", type=Path)
-    parser.add_argument("--seed", type=int, default=0, help="use another to tune anything")
-    parser.add_argument("--report", action="store_true", help="show what is there; run nothing")
-    given = parser.parse_args()
-    runner = None if given.report else partial(run, given.seed)
-    print(*report(outcomes(given.results, STUDIES, runner, Outcome)), sep="\n")
+    print(*report(from_command_line(__doc__, STUDIES, run, Outcome)), sep="\n")
 
 
 if __name__ == "__main__":

@@ -1,5 +1,6 @@
 """Runs many studies on all cores, keeping each outcome as a line of a file."""
 
+import argparse
 import json
 from collections.abc import Callable, Mapping
 from functools import partial
@@ -31,6 +32,23 @@ def outcomes(
             results[design][number] = outcome
             print(json.dumps([design, number, outcome.model_dump()]), file=file, flush=True)
     return results
+
+
+def from_command_line(
+    about: str | None,
+    studies: Mapping[Design, int],
+    run: Callable[[int, Design, int], Outcome],
+    kind: type[Outcome],
+) -> dict[Design, dict[int, Outcome]]:
+    """`run` takes the seed first."""
+    parser = argparse.ArgumentParser(description=about)
+    parser.add_argument("results", type=Path)
+    parser.add_argument("--seed", type=int, default=0, help="use another to tune anything")
+    parser.add_argument("--report", action="store_true", help="show what is there; run nothing")
+    given = parser.parse_args()
+    return outcomes(
+        given.results, studies, None if given.report else partial(run, given.seed), kind
+    )
 
 
 def _one(

@@ -5,17 +5,14 @@
 Each finished family is a line of RESULTS, and a second run goes on where the first stopped.
 """
 
-import argparse
 from collections.abc import Iterator
-from functools import partial
-from pathlib import Path
 from statistics import fmean
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
 import markets
 from calibration import COMMON, NOISE
-from resumable import outcomes
+from resumable import from_command_line
 
 from evoquant_core.data import Period, Source
 from evoquant_core.experiments import simulate
@@ -73,13 +70,7 @@ def report(families: list[Family]) -> Iterator[str]:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("results", type=Path)
-    parser.add_argument("--seed", type=int, default=0, help="use another to tune anything")
-    parser.add_argument("--report", action="store_true", help="show what is there; run nothing")
-    given = parser.parse_args()
-    runner = None if given.report else partial(run, given.seed)
-    (families,) = outcomes(given.results, STUDIES, runner, Family).values()
+    (families,) = from_command_line(__doc__, STUDIES, run, Family).values()
     print(*report(list(families.values())), sep="\n")
 
 

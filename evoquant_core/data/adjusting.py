@@ -11,6 +11,13 @@ from .fields import MULTIPLIER
 _ADJUSTMENTS = ["adj_close", "factor", MULTIPLIER]
 
 
+def basis_of(rows: pd.DataFrame) -> "pd.Series[float] | None":
+    """Adjusted prices over traded ones."""
+    if "factor" in rows and rows["factor"].notna().any():
+        return rows["factor"]
+    return rows["adj_close"] / rows["close"] if "adj_close" in rows else rows.get(MULTIPLIER)
+
+
 def adjusted(
     rows: pd.DataFrame, units: Mapping[str, str], joined: Collection[str], notes: list[str]
 ) -> pd.DataFrame:
@@ -20,9 +27,9 @@ def adjusted(
         notes.append("Prices and volumes are taken as adjusted already: there is a factor column.")
         plain[FACTOR] = rows["factor"]
         return _scaled(plain, {name: units[name] for name in joined}, rows["factor"])
-    if not (column := next((name for name in ("adj_close", MULTIPLIER) if name in rows), None)):
+    if (ratio := basis_of(rows)) is None:
         return plain
-    ratio = rows[column] / rows["close"] if column == "adj_close" else rows[column]
+    column = "adj_close" if "adj_close" in rows else MULTIPLIER
     if ratio.isna().all() or (ratio <= 0).any():
         raise DataError(f"The {column} column is empty, or not above 0. Fill it in or remove it.")
     if unknown := int((ratio.isna() & rows["close"].notna()).sum()):

@@ -31,7 +31,8 @@ def typed(
             f"{joined(keyed).source} has no bars between --start and --end. It runs from "
             f"{show_date(ends.min())} to {show_date(ends.max())}."
         )
-    return [_with_numbers(table, fields) for table in inside]
+    numeric = {name for table in inside for name in _numeric(table.frame, fields)}
+    return [_with_numbers(table, numeric) for table in inside]
 
 
 def _keyed_together(tables: list[Table], reading: Reading) -> list[Table]:
@@ -66,17 +67,20 @@ def _with_time_of_day(table: Table) -> Table:
     return table.holding(frame.assign(timestamp=stamps).drop(columns="time"))
 
 
-def _with_numbers(table: Table, fields: Collection[str]) -> Table:
-    frame = table.frame
+def _numeric(frame: pd.DataFrame, fields: Collection[str]) -> list[str]:
     if holds_quotes(frame.columns):
-        numeric = [name for name in frame.columns if quote_in(name)]
-    else:
-        numeric = [
-            name
-            for name in frame.columns.drop(KEYS)
-            if name in (*CANONICAL, STATUS, *fields)
-            or (is_field(name) and holds_numbers(frame[name]))
-        ]
+        return [name for name in frame.columns if quote_in(name)]
+    return [
+        name
+        for name in frame.columns.drop(KEYS)
+        if name in (*CANONICAL, STATUS, *fields) or (is_field(name) and holds_numbers(frame[name]))
+    ]
+
+
+def _with_numbers(table: Table, anywhere: Collection[str]) -> Table:
+    """A column that holds numbers in one file must in all."""
+    frame = table.frame
+    numeric = [name for name in frame.columns if name in anywhere]
     numbers = read_numbers(table, numeric)
     for name in table.vendor.scale.keys() & set(numeric):
         numbers[name] *= table.vendor.scale[name]

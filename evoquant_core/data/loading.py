@@ -14,7 +14,8 @@ from .bars import KEYS, MEMBER, SECTOR, Bars
 from .cleaning import checked, typed
 from .dates import Period
 from .fields import LEAD, STATUS, column_name, declared_units, holds_quotes, is_field, units_of
-from .joins import Join, join
+from .joining import join
+from .joins import Join
 from .markets import bars_of_quotes, priced_by_leads, venue_of
 from .reading import PRICE_TABLE, Haul, Input, Reading, Table, joined, read_tables
 from .side_files import read_membership, read_sectors
@@ -57,15 +58,15 @@ def load_bars(source: Source, fields: Collection[str] = ()) -> Bars:
     sides = source.universe, source.sectors, *(one.data for one in source.joins)
     wanted = replace(PRICE_TABLE, fields=tuple(fields))
     haul = read_tables(source.data, wanted, source.reading, apart=sides)
-    if not fields:
-        _check_used(source.reading, haul.tables)
+    if not fields and not source.joins:
+        _check_used(source, haul.tables)
     notes: list[str] = []
     quoted = any(holds_quotes(table.frame.columns) for table in haul.tables)
     rows = _from_quotes(haul, source, notes) if quoted else _from_bars(haul, source, fields, notes)
     notes += _on_files(haul)
     own = set(rows.columns)
     for one in source.joins:
-        rows = join(rows, one, source.reading, notes)
+        rows = join(rows, one, source.reading, source.units, notes)
     if missing := [name for name in fields if name not in rows]:
         raise DataError(
             f"{haul.tables[0].source} has no {' or '.join(missing)} column, and the study has. "
@@ -91,10 +92,7 @@ def _from_bars(
     haul: Haul, source: Source, fields: Collection[str], notes: list[str]
 ) -> pd.DataFrame:
     tables = typed(haul.tables, source.period, source.reading, fields)
-    read = {"time", *(name for table in tables for name in table.frame.columns)}
-    seen = dict.fromkeys(name for table in haul.tables for name in table.frame.columns)
-    if unused := [name.lstrip("_") for name in seen if name not in read]:
-        notes.append(f"Not used as fields (text, labels or adjustments): {', '.join(unused)}.")
+    notes += _unused(haul.tables, tables)
     # A wide table may hold one field, which goes beside the others and not below them.
     by_field: dict[str, list[Table]] = {}
     for table in tables:
@@ -128,17 +126,28 @@ def _from_quotes(haul: Haul, source: Source, notes: list[str]) -> pd.DataFrame:
         raise DataError(f"{bars.source} holds bars, and other files quotes. Give one kind.")
     venue = venue_of(source.reading.venue or haul.tables[0].vendor.venue)
     clock = source.reading.over(Reading(timezone=venue.zone))
-    rows = bars_of_quotes(joined(typed(haul.tables, Period(), clock, ())), venue, notes)
+    tables = typed(haul.tables, Period(), clock, ())
+    rows = bars_of_quotes(joined(tables), venue, notes)
+    notes += _unused(haul.tables, tables)
     if not (inside := source.period.covers(rows["timestamp"])).any():
         raise DataError(f"{haul.tables[0].source} has no quotes between --start and --end.")
     return rows[inside]
 
 
-def _check_used(reading: Reading, tables: Sequence[Table]) -> None:
+def _unused(given: Sequence[Table], kept: Sequence[Table]) -> list[str]:
+    read = {"time", *(name for table in kept for name in table.frame.columns)}
+    seen = dict.fromkeys(name for table in given for name in table.frame.columns)
+    unused = ", ".join(name.lstrip("_") for name in seen if name not in read)
+    return [f"Not used as fields (text, labels or adjustments): {unused}."] * bool(unused)
+
+
+def _check_used(source: Source, tables: Sequence[Table]) -> None:
     labels = {column_name(label) for table in tables for label, _ in table.renamed}
     labels |= {name.lstrip("_") for table in tables for name in table.frame.columns}
-    for name, label in reading.columns:
-        if label != "*" and column_name(label) not in labels:
+    sides = source.universe is not None or source.sectors is not None
+    for name, label in source.reading.columns:
+        elsewhere = sides and name.lower() in ("symbol", "start", "end", "sector")
+        if label != "*" and not elsewhere and column_name(label) not in labels:
             raise DataError(
                 f"--columns {name}={label} names a column that {tables[0].source} does not have. "
                 f"It has {', '.join(sorted(labels))[:300]}."

@@ -143,6 +143,7 @@ def test_real_markets(cli, data, sides, end, said):
     folder = SHARED / "data"
     options = ["--data", folder / f"{data}.parquet", "--end", end, *SETTINGS]
     if sides:
+        options += ["--start", "2019-01-01"]
         options += ["--universe", folder / f"{sides}_membership.csv"]
         options += ["--sectors", folder / f"{sides}_sectors.csv"]
     assert said in cli("init", "s", *options)[1]

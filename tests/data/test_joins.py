@@ -102,3 +102,53 @@ def test_real_filings_against_a_plain_search():
     for t in range(0, len(revenue), 7):
         known = filings[filings["accepted_at"].str[:10] < f"{panel.timestamps[t]:%Y-%m-%d}"]
         assert revenue[t] == pytest.approx(known["revenue"].iloc[-1])
+
+
+def test_files_that_are_named_for_symbols_are_theirs_alone(tmp_path):
+    for symbol, row in {
+        "S00": "2024-01-02,1",
+        "S01": "2024-01-04,9",
+        "GONE": "2024-01-01,5",
+    }.items():
+        (tmp_path / f"{symbol}.csv").write_text(f"filed,x\n{row}\n")
+    panel = evoquant.load(WEEK, joins=[f"{tmp_path},known=filed,stale=30d"])
+    assert list(panel.fields["x"][-1]) == [1, 9]
+    assert "have no prices, such as GONE" in panel.notes[-1]
+
+
+def test_symbols_under_another_header_are_not_taken_for_the_whole_market():
+    data = pd.DataFrame({"tic": ["S00"], "filed": "2024-01-02", "x": 1})
+    join = {"data": data, "known": "filed", "stale": "30d"}
+    with pytest.raises(DataError, match="Give --columns symbol=tic"):
+        evoquant.load(WEEK, joins=join)
+    assert_array_equal(
+        evoquant.load(WEEK, joins=join, columns={"symbol": "tic"}).fields["x"][-1], [1, NAN]
+    )
+
+
+def test_a_figure_from_before_a_split_keeps_its_meaning_after_it():
+    rows = long_table(close=[400, 400, 100, 100], adj_close=[100] * 4)
+    data = pd.DataFrame({"date": ["2024-01-01"], "eps": 8, "shares_outstanding": 1000})
+    join = {"data": data, "lag": "0", "stale": "30d"}
+    fields = evoquant.load(rows, joins=join, units={"eps": "price"}).fields
+    assert_allclose(fields["eps"] / fields["close"], 0.02)
+    assert_allclose(fields["shares_outstanding"] * fields["close"], 400_000)
+
+
+@pytest.mark.parametrize(
+    ("bars", "zone", "first"),
+    [(WEEK, "Asia/Shanghai", "2024-01-03"), (HOURS, "America/New_York", "2024-01-03 05:00")],
+)
+def test_a_day_ends_by_the_markets_clock(bars, zone, first):
+    data = pd.DataFrame({"filed": ["2024-01-02", "2024-01-08 18:00"], "x": 1})
+    join = {"data": data, "known": "filed", "stale": "30d"}
+    panel = evoquant.load(bars, joins=join, timezone=zone)
+    assert panel.timestamps[panel.fields["x"][:, 0] == 1][0] == pd.Timestamp(first)
+
+
+@pytest.mark.parametrize(
+    ("row", "columns", "lag"),
+    [(("2024-01-02", "18:30", 7), ("date", "time", "x"), "0"), ((202312, 7), ("month", "x"), "3d")],
+)
+def test_a_lag_counts_from_the_end_of_what_a_row_is_about(row, columns, lag):
+    assert_array_equal(joined(WEEK, [row], columns, lag=lag)[0], [NAN] * 2 + [7] * 6)

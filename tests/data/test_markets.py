@@ -128,3 +128,10 @@ def test_returns_in_percent_are_refused():
         DataError, match=r"row 2: the lead return is -20. Write returns as fractions"
     ):
         evoquant.load(LEADS.assign(RET=LEADS["RET"] * 100), columns={"lead_return": "ret"})
+
+
+def test_lead_returns_on_dates_that_symbols_do_not_share_are_refused():
+    days = ["2020-01-31", "2020-02-28", "2020-03-31", "2020-01-31", "2020-02-27", "2020-03-31"]
+    rows = pd.DataFrame({"date": days, "symbol": list("AAABBB"), "lead_return": 0.1})
+    with pytest.raises(DataError, match="both 2020-02-27 and 2020-02-28"):
+        evoquant.load(rows)

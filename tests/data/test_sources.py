@@ -77,6 +77,8 @@ def test_a_folder_may_mix_formats_and_hold_its_side_files(tmp_path):
 def test_partitions_name_their_symbols():
     LONG.rename(columns={"Ticker": "symbol"}).to_parquet("parts", partition_cols=["symbol"])
     assert_read("parts")
+    EACH["NA"].assign(ticker="BRK/B").to_parquet("other", partition_cols=["ticker"])
+    assert evoquant.load("other").symbols == ("BRK/B",)
 
 
 def test_one_file_settles_day_and_month_for_the_others(tmp_path):
@@ -137,10 +139,11 @@ def test_a_fault_in_a_wide_table_names_its_line_and_symbol():
 
 
 @pytest.mark.parametrize(
-    "header", ["Date,Last,Turnover", "DATE,PX_LAST,PX_VOLUME", "Date,apple,ibm"]
+    "header",
+    ["Date,Last,Turnover", "DATE,PX_LAST,PX_VOLUME", "Date,apple,ibm", "date,收盘价,成交量"],
 )
 def test_words_are_not_taken_for_symbols_unless_declared(tmp_path, header):
-    (tmp_path / "a.csv").write_text(f"{header}\n2024-01-02,1,2\n")
+    (tmp_path / "a.csv").write_text(f"{header}\n2024-01-02,1,2\n", encoding="utf-8")
     with pytest.raises(DataError, match=r"no close column.*--columns close=NAME"):
         evoquant.load("a.csv")
     assert evoquant.load("a.csv", columns={"close": "*"}).shape == (1, 2)
@@ -214,3 +217,31 @@ def test_an_unfinished_download_is_refused(tmp_path):
         evoquant.load("all")
     (tmp_path / "all/fetch.json").write_text('{"finished": true}')
     assert assert_read("all").notes == ()
+
+
+def test_one_files_decimal_commas_settle_the_thousands_of_the_next(tmp_path):
+    (tmp_path / "all/A.csv").write_text("date;close;volume\n2024-01-02;10,5;1.200\n")
+    (tmp_path / "all/B.csv").write_text("date;close;volume\n2024-01-02;1.050;1.200\n")
+    fields = evoquant.load("all").fields
+    assert_array_equal([fields["close"][0], fields["volume"][0]], [[10.5, 1050], [1200, 1200]])
+
+
+def test_a_column_of_numbers_is_not_dropped_in_one_file_alone(tmp_path):
+    (tmp_path / "all/A.csv").write_text("date,close,pe\n2024-01-02,1,3\n")
+    (tmp_path / "all/B.csv").write_text("date,close,pe\n2024-01-02,1,4\n2024-01-03,1,loss\n")
+    with pytest.raises(DataError, match=r"B\.csv, line 3: pe is 'loss'"):
+        evoquant.load("all")
+
+
+def test_a_wide_file_of_adjusted_closes_adjusts():
+    (2 * CLOSE).to_csv("all/close.csv")
+    CLOSE.to_csv("all/adjclose.csv")
+    assert list(assert_read("all", volume=False).fields) == ["close"]
+
+
+def test_a_sheet_of_bars_that_cannot_be_read_is_not_passed_over():
+    with pd.ExcelWriter("book.xlsx") as book:
+        EACH["000001"].to_excel(book, sheet_name="A", index=False)
+        EACH["NA"].rename(columns={"Close": "Last"}).to_excel(book, sheet_name="B", index=False)
+    with pytest.raises(DataError, match="sheet B has no close column"):
+        evoquant.load("book.xlsx")

@@ -187,3 +187,9 @@ def test_another_encoding_is_asked_for_and_then_read(load, codec):
 def test_what_is_open_or_wrong_is_named(load, stamp, options, said):
     with pytest.raises(DataError, match=said):
         load(f"date,close\n{stamp},1\n", **options)
+
+
+def test_a_table_that_was_converted_already_is_taken_as_it_is(load):
+    header = "timestamp,symbol,ts_code,trade_date,close,vol,amount,exchange,local_timestamp"
+    panel = load(f"{header}\n2024-01-02 14:00,A,A.SZ,20240102,1,2,3,X,2024-01-02 09:00\n")
+    assert (panel.timestamps[0].hour, panel.fields["amount"].item()) == (14, 3)

@@ -5,6 +5,7 @@ import pandas as pd
 
 from ...errors import DataError
 from ..bars import EXIT, KEYS
+from ..dates import show_date
 from ..fields import LEAD, MULTIPLIER, PRICES
 from ..reading import Table, first_row
 
@@ -23,6 +24,7 @@ def priced_by_leads(table: Table, notes: list[str]) -> pd.DataFrame:
     prices = [name for name in (*PRICES, "adj_close", "factor", MULTIPLIER) if name in table.frame]
     rows = table.frame.drop(columns=prices).sort_values(KEYS[::-1], ignore_index=True)
     calendar = np.sort(rows["timestamp"].unique())
+    _check_calendar(pd.DatetimeIndex(calendar), table.source)
     following = np.searchsorted(calendar, rows["timestamp"].to_numpy()) + 1
     lead, inside = rows.pop(LEAD), following < len(calendar)
     earned = np.maximum(1 + lead.fillna(0), _LEAST_GROWTH)
@@ -52,6 +54,16 @@ def _check(table: Table) -> None:
         raise DataError(
             f"{table.where(row)}: the lead return is {lead[row]:g}. Write returns as fractions, "
             "with 0.05 for 5%, and leave a missing one empty."
+        )
+
+
+def _check_calendar(calendar: pd.DatetimeIndex, source: str) -> None:
+    steps = np.diff(calendar.to_numpy()).astype(float)
+    if len(steps) and steps.min() < np.quantile(steps, 0.6, method="lower") / 5:
+        first, second = map(show_date, calendar[steps.argmin() :][:2])
+        raise DataError(
+            f"{source} has both {first} and {second}, so a lead return has no one next date. Give "
+            "all rows of a period the same date, such as the month's end."
         )
 
 

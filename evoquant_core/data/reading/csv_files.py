@@ -5,6 +5,7 @@ import io
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from typing import TextIO
 
 import pandas as pd
@@ -33,6 +34,10 @@ def read_csv(file: File, naming: Naming) -> tuple[Header, pd.DataFrame]:
     unread = [name for name in _columns_of(frame, "str") if name not in _TEXT_COLUMNS]
     if any(frame[name].str.contains(r"\d,\d|\d\.\d{3}\.").any() for name in unread):
         # 1.000 may be a thousand here, which only its spelling and the other cells can settle.
+        header = replace(header, commas=separator)
+    if separator in naming.commas:
+        frame = rows(labels)
+    elif header.commas:
         frame = rows([*_TEXT_COLUMNS, *_columns_of(frame, "float64")])
     for name in _columns_of(frame, "str"):
         frame[name] = frame[name].str.strip().replace("", None)

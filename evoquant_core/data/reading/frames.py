@@ -12,6 +12,8 @@ from .places import File
 from .table import BLANKS
 
 MOST_ROWS = 200_000_000
+_NOTES = 1
+"""Rows below a date that a sheet of notes may have."""
 
 
 def check_rows(source: str, rows: int) -> None:
@@ -58,9 +60,12 @@ def read_sheets(file: File, naming: Naming) -> Iterator[tuple[Naming, Header, pd
         if len(sheets) > 1:
             own = replace(naming, source=f"{naming.source}, sheet {name}", stem=name)
         top = cells.head(WITHIN + 1).itertuples(index=False)
+        found = own.find([str(cell).strip() for cell in row] for row in top)
         try:
-            header = own.checked(own.find([str(cell).strip() for cell in row] for row in top))
+            header = own.checked(found)
         except DataError as error:
+            if "timestamp" in found.names and len(cells) > found.line + _NOTES:
+                raise
             refusals.append(error)
             yield own.source
             continue

@@ -21,8 +21,13 @@ _SYNONYMS = {
     "start": ("start_date",),
     "end": ("end_date",),
 }
-_TICKER = re.compile(r"[^a-z\s]+|[a-z]{2}\.?\d{6}|[A-Z0-9./]+ [A-Z]{2}(?: Equity)?")
+_TICKER = re.compile(r"[A-Z0-9.^=/:_&!-]+|[a-z]{2}\.?\d{6}|[A-Z0-9./]+ [A-Z]{2}(?: Equity)?")
 _NO_TICKERS = {*CANONICAL, "last", "price", "prc", "px_last", "vol", "ret", "bid", "ask"}
+
+
+def canonical(label: str) -> str:
+    name = column_name(label)
+    return next((known for known, synonyms in _SYNONYMS.items() if name in synonyms), name)
 
 
 @dataclass(frozen=True)
@@ -53,6 +58,8 @@ class Header:
     """In a wide table: the name, the field and the symbol of each column of values."""
     line: int = 0
     """Its last, counting from 1."""
+    commas: str = ""
+    """The separator of a file that has commas within its numbers."""
 
     @property
     def renamed(self) -> tuple[tuple[str, str], ...]:
@@ -68,6 +75,8 @@ class Naming:
     stem: str
     wanted: Wanted
     reading: Reading
+    commas: frozenset[str] = frozenset()
+    """Separators under which a sister file has commas within its numbers."""
 
     def find(self, rows: Iterable[Sequence[str]]) -> Header:
         """The first row that has what is wanted, or else the nearest to it."""

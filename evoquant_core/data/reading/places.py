@@ -10,6 +10,7 @@ from functools import partial
 from glob import has_magic
 from pathlib import Path, PurePosixPath
 from typing import IO, Any
+from urllib.parse import unquote
 
 import fsspec
 
@@ -46,7 +47,9 @@ class File:
     def stem(self) -> str:
         """What names its symbol: a partition such as `symbol=AAPL`, or else the file."""
         partition = re.search(r"/(?:symbol|ticker)=([^/]+)/", self.path, re.IGNORECASE)
-        return partition[1] if partition else self.name.stem if self.kind else self.name.name
+        return (
+            unquote(partition[1]) if partition else self.name.stem if self.kind else self.name.name
+        )
 
 
 @dataclass(frozen=True)

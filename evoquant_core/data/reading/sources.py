@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Collection, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import pandas as pd
@@ -75,16 +75,21 @@ def _check_fetched(files: list[File]) -> None:
                 raise DataError(f"{file.path} is of a `fetch` that did not finish. Run it again.")
 
 
-def _read_files(files: list[File], wanted: Wanted, reading: Reading) -> Haul:
+def _read_files(
+    files: list[File], wanted: Wanted, reading: Reading, commas: frozenset[str] = frozenset()
+) -> Haul:
     haul, rows = Haul(read_lobster(list(filter(is_lobster, files)))), 0
     for file in (file for file in files if not is_lobster(file)):
         with reporting(file.path):
-            for one in _tables_in(file, Naming(file.path, file.stem, wanted, reading)):
+            for one in _tables_in(file, Naming(file.path, file.stem, wanted, reading, commas)):
                 if isinstance(one, str):
                     haul.passed_over.append(one)
                 else:
                     haul.tables.append(one)
                     check_rows(file.path, rows := rows + len(one.frame))
+    # One file's 10,5 shows that 1.050 is a thousand in the next, so all are read again as spelled.
+    if not commas and len(files) > 1 and (found := {t.commas for t in haul.tables if t.commas}):
+        return _read_files(files, wanted, reading, frozenset(found))
     return haul
 
 
@@ -107,7 +112,7 @@ def _table(naming: Naming, form: str, header: Header, frame: pd.DataFrame) -> Ta
         repeated = frame[telling].eq([labels[name] for name in telling]).all(axis=1)
         frame = frame[~repeated] if repeated.any() else frame
     part = Part(naming.source, "line" if form == "CSV" else "row")
-    table = Table(frame, (part,), header.vendor, form, header.renamed, naming.stem)
+    table = Table(frame, (part,), header.vendor, form, header.renamed, naming.stem, header.commas)
     if header.cells:
         return stacked(table, header)
     if naming.wanted.prices and "symbol" not in frame:
@@ -117,5 +122,5 @@ def _table(naming: Naming, form: str, header: Header, frame: pd.DataFrame) -> Ta
             )
         symbol = header.vendor.symbol_in(naming.stem) or naming.stem
         named = (*header.renamed, (FROM_NAME, "symbol"))
-        return Table(frame.assign(symbol=symbol), (part,), header.vendor, form, named, naming.stem)
+        return replace(table, frame=frame.assign(symbol=symbol), renamed=named)
     return table

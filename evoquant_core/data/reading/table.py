@@ -9,7 +9,7 @@ import pandas as pd
 
 from .vendors import PLAIN, Vendor
 
-BLANKS = ["", "-", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "null", "NULL", "None"]
+BLANKS = ["", "-", "--", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "null", "NULL", "None"]
 FROM_NAME = "the name of the file or sheet"
 
 
@@ -33,6 +33,7 @@ class Table:
     """Each header that was not its column's name, and that name."""
     stem: str = ""
     """The name of the file or sheet, without its endings."""
+    commas: str = ""
 
     @property
     def source(self) -> str:

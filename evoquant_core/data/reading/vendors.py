@@ -8,6 +8,7 @@ from importlib.resources import files
 from pydantic import Field
 
 from ...protocol import Frozen
+from ..fields import holds_quotes
 
 
 class Vendor(Frozen):
@@ -35,6 +36,9 @@ VENDORS = tuple(map(Vendor.model_validate, _DESCRIBED["vendor"]))
 
 
 def vendor_of(names: Collection[str], stem: str) -> Vendor:
+    """A table of bars with the canonical keys has been converted already, whatever else it has."""
+    if {"timestamp", "symbol"} <= set(names) and not holds_quotes(names):
+        return PLAIN
     fitting = (vendor for vendor in VENDORS if vendor.columns <= set(names))
     return next((one for one in fitting if one.symbol_in(stem) or not one.only_such_files), PLAIN)
 

@@ -5,8 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from ..fields import column_name
-from .header import Header
+from .header import Header, canonical
 from .table import Table
 
 
@@ -40,10 +39,10 @@ def by_field(tables: list[Table]) -> list[Table]:
     def single(table: Table) -> bool:
         return table.form.startswith("wide") and table.frame.shape[1] == 3
 
-    if not any(single(table) and column_name(table.stem) == "close" for table in tables):
+    if not any(single(table) and canonical(table.stem) == "close" for table in tables):
         return tables
     return [
-        one.holding(one.frame.rename(columns={"close": column_name(one.stem)}))
+        one.holding(one.frame.rename(columns={"close": canonical(one.stem)}))
         if single(one)
         else one
         for one in tables
