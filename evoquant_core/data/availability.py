@@ -1,5 +1,6 @@
 """When a bar may first use each row of a further table."""
 
+import numpy as np
 import pandas as pd
 
 from .cells import read_text, require_filled
@@ -62,6 +63,6 @@ class Availability:
     def _on_the_bars_clock(self, local: "pd.Series[pd.Timestamp]") -> "pd.Series[pd.Timestamp]":
         if not (zone := self._reading.timezone):
             return local
-        standard = [False] * len(local)
+        standard = np.zeros(len(local), bool)
         there = pd.DatetimeIndex(local).tz_localize(zone, standard, nonexistent="shift_forward")
         return pd.Series(there.tz_convert(None), local.index)
