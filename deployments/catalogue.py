@@ -91,6 +91,7 @@ def _apply(flow: Flow[..., Any], pool: str, site: Site) -> UUID:
         job_variables={"env": PRIVATE | site.variables()},
         entrypoint_type=EntrypointType.MODULE_PATH,
     )
+    deployment.schedules = None  # its empty list would remove those that there are
     applied: Any = deployment.apply()
     return UUID(str(applied))
 

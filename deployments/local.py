@@ -1,6 +1,7 @@
 """The whole service on one machine, on loopback."""
 
 import os
+import signal
 import socket
 import subprocess
 import sys
@@ -88,7 +89,9 @@ def serving(
         service.start("server", "server", "start", "--host", "127.0.0.1", "--port", str(port))
         hand_over()
         if not site.ray_address:
+            on_termination = signal.getsignal(signal.SIGTERM)
             address = stack.enter_context(private_cluster(scratch, workers or cores()))
+            signal.signal(signal.SIGTERM, on_termination)  # Ray's would print a stack dump
             site = replace(site, ray_address=address)
             hand_over()
         from .catalogue import Pools, register

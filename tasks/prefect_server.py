@@ -29,7 +29,8 @@ def prefect_server(scratch: Path) -> Iterator[Callable[[], None]]:
     quiet = {"PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL": "CRITICAL"}
     if url := os.environ.get("PREFECT_API_URL"):
         with environment(quiet):
-            yield lambda: check_reachable(url)
+            check_reachable(url)
+            yield lambda: None
         return
 
     log = scratch / "prefect.log"

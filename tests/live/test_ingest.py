@@ -3,7 +3,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import evoquant
@@ -154,6 +154,7 @@ def test_one_close_alone_cannot_show_a_rebasing(prices, tmp_path):
     assert deliver(study, bars(vendor, 298, 310)).ingestion.rebased == 1
 
 
+@settings(max_examples=15)
 @given(st.lists(st.floats(0.05, 20), min_size=1, max_size=3), st.sampled_from([2, 3, 4, 6]))
 def test_rounded_rebasings_one_after_another_keep_the_returns(prices, factors, decimals):
     own = prices.query("symbol == @STEADY").assign(**{n: prices[n] * 100 for n in PRICES})

@@ -12,6 +12,7 @@ from pathlib import Path
 import psutil
 import pytest
 
+from evoquant_core.experiments import Request, calibrate
 from evoquant_core.search import InProcess
 from evoquant_core.study import Study, run_cycle
 from model_server import Say, ideas, patch
@@ -84,15 +85,18 @@ def test_a_killed_run_leaves_no_process_and_resumes_to_the_same_study(study, hea
 
 
 def test_calibration_on_ray_is_that_of_one_process(noise, tmp_path):
-    def outcomes(name, *how):
-        folder = new_study(tmp_path / name, noise.prices).location
-        result = command("calibrate", folder, "--noise", 2, "--planted", 1, "--sharpe", 9, *how)
-        assert result.returncode == 0, result.stderr
-        return {path.name: path.read_text() for path in Path(folder).glob("calibration/*/*")}
+    def outcomes(study):
+        return {
+            path.name: path.read_text() for path in Path(study.location).glob("calibration/*/*")
+        }
 
-    on_ray = outcomes("ray", "--workers", 2)
-    assert len(on_ray) == 3
-    assert on_ray == outcomes("alone", "--in-process")
+    on_ray, alone = (new_study(tmp_path / name, noise.prices) for name in ("ray", "alone"))
+    options = ["--noise", 2, "--planted", 1, "--sharpe", 9, "--workers", 1, "--json"]
+    result = command("calibrate", on_ray.location, *options)
+    assert json.loads(result.stdout)["false_admissions"]["of"] == 2, result.stderr
+    calibrate(alone, Request(noise=2, planted=1, sharpes=(9,)), InProcess())
+    assert len(outcomes(on_ray)) == 3
+    assert outcomes(on_ray) == outcomes(alone)
 
 
 def test_prefect_sees_each_step_and_a_flow_contacts_its_model_alone(study, server, tmp_path):
