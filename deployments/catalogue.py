@@ -91,7 +91,8 @@ def _apply(flow: Flow[..., Any], pool: str, site: Site) -> UUID:
         job_variables={"env": PRIVATE | site.variables()},
         entrypoint_type=EntrypointType.MODULE_PATH,
     )
-    deployment.schedules = None  # its empty list would remove those that there are
+    # Prefect would send its empty list, and so remove the schedules that there are.
+    deployment.model_fields_set.discard("schedules")
     applied: Any = deployment.apply()
     return UUID(str(applied))
 

@@ -151,12 +151,12 @@ def test_a_run_from_the_form_completes_and_shows_its_artifacts(prefect, page, fo
         "one-real-against-nulls": Study.open("s3://studies/one").library()[0].expression,
     }.items():
         page.get_by_text(key).click()
-        expect(page.get_by_text(words).first).to_be_visible()
+        # The page holds the raw Markdown too, so the rendered heading is what shows that it drew.
+        expect(page.get_by_role("heading", name="one: the ")).to_be_visible()
+        expect(page.get_by_role("tabpanel").first).to_contain_text(words)
+        if key == "one-real-against-nulls":
+            expect(page.get_by_alt_text("The real best")).to_have_js_property("naturalWidth", 680)
         page.screenshot(path=shots / f"{key}.png")
-        drawn = page.locator("img[src^='data:']").evaluate_all(
-            "all => all.map(i => i.naturalWidth)"
-        )
-        assert drawn == [680] * (key == "one-real-against-nulls")
         page.go_back()
 
 
