@@ -48,8 +48,7 @@ def bars_in_sessions(calendar: pd.DatetimeIndex) -> float:
 def check_one_spacing(table: Table) -> None:
     """Daily bars among minute bars would have no returns, and fill the memory with blanks."""
     rows = table.frame
-    files = pd.Index([part.offset for part in table.parts]).searchsorted(rows.index, "right")
-    series = pd.factorize(rows["symbol"])[0] * (len(table.parts) + 1) + files
+    series = pd.factorize(rows["symbol"])[0] * len(table.parts) + table.part_numbers()
     stamps = rows["timestamp"].to_numpy().view(np.int64)
     order = np.lexsort((stamps, series))
     series, steps = series[order], np.diff(stamps[order], prepend=0)

@@ -14,7 +14,6 @@ from ..data import (
     show_date,
     spells_ahead,
 )
-from ..data.bars import MEMBER
 from ..data.panel import check_size
 from ..errors import DataError, StudyError
 from ..evidence import screen_gaps
@@ -80,7 +79,7 @@ def create_study(location: str | Path, plan: Plan) -> Study:
         )
     inspection = inspect(before, panel, list(draft.gaps), plan.source.reading)
     notes = [settled.choice, *before.notes, *cautions(draft, inspection, plan.simulated)]
-    if plan.source.universe is None and not (plan.simulated or MEMBER in before.rows):
+    if before.spells is None and not plan.simulated:
         notes.append(HINDSIGHT)
     start = draft.protocol.contract.development_start
 

@@ -53,17 +53,18 @@ def choose_vocabulary(
     barred = contract.barred(settings)
     usable: list[Terminal] = []
     sparse = []
+    formulas = {terminal.name: parse(terminal.formula, names) for terminal in offered}
     for terminal in offered:
-        whole = names.get(terminal.name) or named(terminal.name, parse(terminal.formula, names))
+        whole = names.get(terminal.name) or named(terminal.name, formulas[terminal.name])
         if terminal.family in barred or not barred.isdisjoint(whole.parts()):
             continue
-        with evaluator.borrow(parse(terminal.formula, names)) as values:
+        with evaluator.borrow(formulas[terminal.name]) as values:
             covered = splits.covered(values, panel.universe, settings.fitness.min_coverage)
         if covered:
             usable.append(terminal)
         else:
             sparse.append(terminal.name)
-    if not any(parse(terminal.formula, names).unit.comparable for terminal in usable):
+    if not any(formulas[terminal.name].unit.comparable for terminal in usable):
         raise DataError(
             "No terminal is left to search with. Exclude fewer, or check that symbols have "
             "closes on consecutive bars."

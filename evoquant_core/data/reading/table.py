@@ -5,7 +5,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
+import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from .vendors import PLAIN, Vendor
 
@@ -50,14 +52,15 @@ class Table:
         same = beside is not None and self.part_of(beside) == part
         return place if same else f"{part.source}, {place}"
 
+    def part_numbers(self) -> NDArray[np.intp]:
+        """Each row's place in `parts`."""
+        offsets = [part.offset for part in self.parts]
+        return np.searchsorted(offsets, self.frame.index.to_numpy(), "right") - 1
+
     def sources(self) -> "pd.Series[str]":
         """Each row's file."""
-        which = pd.Index([part.offset for part in self.parts]).searchsorted(
-            self.frame.index, "right"
-        )
-        return pd.Series(
-            pd.Index([part.source for part in self.parts])[which - 1], self.frame.index
-        )
+        names = pd.Index([part.source for part in self.parts])
+        return pd.Series(names[self.part_numbers()], self.frame.index)
 
     def part_of(self, row: int) -> Part:
         return self.parts[bisect_right(self.parts, row, key=lambda part: part.offset) - 1]
