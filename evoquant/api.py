@@ -82,12 +82,9 @@ def score(
             stacklevel=2,
         )
 
-    compact = panel.compact()
-    evaluator, book = Evaluator(compact), Book(compact, settings.portfolio)
-    rows = []
-    for formula in formulas:
-        with evaluator.borrow(formula) as values:
-            figures = measure(book.track(values), book.labelled, settings.task.bars_per_year)
+    book, rows = Book(panel, settings.portfolio), []
+    for scores in Evaluator(panel).each(formulas):
+        figures = measure(book.track(scores), book.labelled, settings.task.bars_per_year)
         rows.append((figures.ic, figures.ir, figures.turnover, figures.ir_error))
     table = pd.DataFrame(rows, columns=["ic", "ir", "turnover", "ir_error"], dtype=float)
     table.insert(0, "expression", texts)

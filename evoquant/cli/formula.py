@@ -70,10 +70,10 @@ def evaluate(
     used = {"preset": settled.preset, "bars_per_year": year, **chosen.portfolio.model_dump()}
     figures, described = {}, {}
     for name, formula in formulas.items():
-        with evaluator.borrow(formula) as scores:
-            track = book.track(scores, rank_ic=True)
-            if values:
-                write_table(panel.to_long(scores), values)
+        scores = evaluator.values(formula)
+        track = book.track(scores, rank_ic=True)
+        if values:
+            write_table(panel.to_long(scores), values)
         figures[name] = measure(track, book.labelled, year)
         warnings = _warnings(formula.unit_warning, figures[name], int(track.scored.max()))
         about = {"expression": formula.text, "settings": used, "warnings": warnings}

@@ -1,65 +1,154 @@
-"""The interpreter: walks a tree and calls one precompiled kernel for each node."""
+"""The interpreter: cuts formulas into programs, and keeps the parts that will be wanted again."""
 
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping
+from functools import lru_cache
+from weakref import WeakKeyDictionary
 
-from ..arrays import Matrix, aligned, read_only
+from ..arrays import Matrix
 from ..data import Panel
-from ..errors import FormulaError
 from ..expr import Expr
+from ..protocol.models import Compute
 from .kernels import KERNELS
-from .sessions import Sessions
+from .kernels.strips import Cut, Layout, Strips
+from .program import MOST_NODES, Machine
+
+_FIELDS = 12
+"""Those last used stay laid out in strips."""
+_LAYOUTS: WeakKeyDictionary[Panel, Layout] = WeakKeyDictionary()
+
+
+def layout_of(panel: Panel) -> Layout:
+    if panel not in _LAYOUTS:
+        _LAYOUTS[panel] = Layout(panel.universe, panel.sectors)
+    return _LAYOUTS[panel]
+
+
+class _Loan(Strips):
+    """Its memory is used again once nothing refers to it."""
+
+    def __init__(self, spare: list[Matrix], room: Matrix) -> None:
+        super().__init__(room)
+        self._spare = spare
+
+    def __del__(self) -> None:
+        self._spare.append(self.room)
+
+
+class _Stock:
+    """The leaves, and the memory that batches work in."""
+
+    def __init__(self, panel: Panel, terminals: Mapping[str, Strips], cache_mb: float) -> None:
+        self._layout = layout = layout_of(panel)
+        self.machine = Machine(layout.bars, panel.sessions)
+        self.capacity = int(cache_mb * 2**20) // max(layout.nbytes, 1)
+        """How many shared parts may wait for their next use."""
+        self._terminals, self._known = terminals, {*terminals, *panel.fields}
+        self._field = lru_cache(_FIELDS)(lambda name: layout.pack(panel.fields[name]))
+        self._spare: list[Matrix] = []
+
+    def resolved(self, expr: Expr) -> Expr:
+        """The formula behind a name, unless its values are at hand."""
+        while expr.definition and expr.text not in self._known:
+            expr = expr.definition
+        return expr
+
+    def leaf(self, name: str) -> Strips:
+        return self._terminals.get(name) or self._field(name)
+
+    def blank(self) -> Strips:
+        return _Loan(self._spare, self._spare.pop() if self._spare else self._layout.room())
 
 
 class Evaluator:
     """Evaluates expressions on one panel, reusing its buffers. Not for sharing between threads."""
 
-    def __init__(self, panel: Panel, terminals: Mapping[str, Matrix] | None = None) -> None:
+    def __init__(
+        self,
+        panel: Panel,
+        terminals: Mapping[str, Strips] | None = None,
+        cache_mb: float = Compute().cache_mb,
+    ) -> None:
         """`terminals` holds leaves that are already computed."""
-        self._panel = panel
-        self._known = {**panel.fields, **(terminals or {})}
-        self._spare: list[Matrix] = []
-        self._sessions = None if panel.sessions is None else Sessions(panel.sessions)
+        self.layout, self._stock = layout_of(panel), _Stock(panel, terminals or {}, cache_mb)
 
     def values(self, expr: Expr) -> Matrix:
-        """The values, to keep."""
-        result, _ = self._evaluate(expr)
-        return result
+        """Every asset's on every bar."""
+        return self.layout.unpack(next(self.whole([expr])))
 
-    @contextmanager
-    def borrow(self, expr: Expr) -> Iterator[Matrix]:
-        """The values, in a buffer that is reused once the block ends."""
-        result, buffer = self._evaluate(expr)
-        yield result
-        if buffer is not None:
-            self._spare.append(buffer)
+    def whole(self, formulas: Iterable[Expr]) -> Iterator[Strips]:
+        """The `values` of each, as the engine holds them."""
+        return iter(_Batch(self._stock, list(formulas), self.layout.everyone))
 
-    def _evaluate(self, expr: Expr) -> tuple[Matrix, Matrix | None]:
-        """Read-only values, and the buffer behind them unless they are a stored leaf's."""
-        if expr.op is None and expr.text in self._known:
-            return read_only(self._known[expr.text]), None
-        if expr.definition:
-            return self._evaluate(expr.definition)
-        # The largest argument goes first, so that few results wait at a time.
-        results = {}
-        for arg in sorted(dict.fromkeys(expr.args), key=lambda arg: -arg.size):
-            results[arg] = self._evaluate(arg)
-        out = self._spare.pop() if self._spare else aligned(self._panel.shape)
-        if expr.op is None:
-            out.fill(expr.literals[0])
-        elif self._sessions and "w" in expr.op.literals:
-            inputs = [results[arg][0] for arg in expr.args]
-            self._sessions.run(KERNELS[expr.op.name], inputs, expr.literals, out)
-        else:
-            inputs = [results[arg][0] for arg in expr.args]
-            context = [self._context(name) for name in expr.op.context]
-            KERNELS[expr.op.name](*inputs, *expr.literals, *context, out)
-        self._spare.extend(buffer for _, buffer in results.values() if buffer is not None)
-        return read_only(out), out
+    def scores(self, expr: Expr) -> Strips:
+        """Valid within the universe only, which is all that a book reads."""
+        return next(self.each([expr]))
 
-    def _context(self, name: str) -> object:
-        if name == "universe":
-            return read_only(self._panel.universe)
-        if self._panel.sectors is None:
-            raise FormulaError("This formula needs sectors. Give a file of them with --sectors.")
-        return read_only(self._panel.sectors)
+    def each(self, formulas: Iterable[Expr]) -> Iterator[Strips]:
+        """The `scores` of each in turn. A part that several share is worked out once."""
+        return iter(_Batch(self._stock, list(formulas), self.layout.members))
+
+
+class _Batch:
+    """Knowing every formula in advance, it keeps a part from its first use to its last."""
+
+    def __init__(self, stock: _Stock, formulas: list[Expr], cut: Cut) -> None:
+        self._stock, self._formulas, self._cut = stock, formulas, cut
+        self._kept: dict[str, Strips] = {}
+        self._uses: Counter[str] = Counter()
+        pending = list(formulas)
+        while pending:
+            node = stock.resolved(pending.pop())
+            self._uses[node.text] += _is_worth_keeping(node)
+            if self._uses[node.text] < 2:
+                pending += dict.fromkeys(node.args)
+
+    def __iter__(self) -> Iterator[Strips]:
+        return map(self._take, self._formulas)
+
+    def _take(self, expr: Expr) -> Strips:
+        stock = self._stock
+        expr = stock.resolved(expr)
+        if expr.op is None and not expr.literals:
+            return stock.leaf(expr.text)
+        self._uses[expr.text] -= 1
+        values = self._kept.pop(expr.text, None)
+        if values is None:
+            stored = {}
+            for part in self._parts(expr):
+                stored[part.text] = self._take(part)
+            values = stock.blank()
+            if expr.op and expr.op.context:
+                KERNELS[expr.op.name].function(stored[expr.args[0].text], self._cut, values)
+            else:
+                stock.machine.run(expr, stored, self._cut.ends, values)
+        if self._uses[expr.text] > 0 and len(self._kept) < stock.capacity:
+            self._kept[expr.text] = values
+        return values
+
+    def _parts(self, expr: Expr) -> list[Expr]:
+        """Those that are worked out before its own program runs, the largest first."""
+        if expr.op and expr.op.context:
+            return [expr.args[0]]
+        room = len(self._kept) < self._stock.capacity
+        parts, pending = [], list(dict.fromkeys(expr.args))
+        while pending:
+            node = pending.pop()
+            if node.op is None:
+                parts += [] if node.literals else [node]
+            elif (
+                node.op.context
+                or node.size > MOST_NODES
+                or node.text in self._kept
+                or (room and self._uses[node.text] > 1)
+            ):
+                parts.append(node)
+            else:
+                self._uses[node.text] -= 1
+                pending += dict.fromkeys(node.args)
+        return sorted(parts, key=lambda part: -part.size)
+
+
+def _is_worth_keeping(expr: Expr) -> bool:
+    """A function of one cell is quicker to repeat than to read back from memory."""
+    return bool(expr.op and (expr.literals or expr.op.context or len(expr.args) > 1))

@@ -5,10 +5,16 @@ from collections.abc import Sequence
 import numpy as np
 
 from ..arrays import Codes, Floats, Mask, Matrix, read_only
-from .kernels.compiler import MISSING, compiled, or_zero, reducing
+from .kernels.compiler import compiled, inlined, reducing
+from .kernels.values import MISSING
 
 _SPANNED = 1e-10
 """A share of a sum of squares below which what is left of it is rounding."""
+
+
+@inlined
+def _or_zero(value: np.float32) -> float:
+    return np.float64(np.float32(0) if np.isnan(value) else value)
 
 
 @reducing
@@ -24,12 +30,12 @@ def _centre(source: Matrix, fitted: Mask, groups: Codes, sums: Floats, out: Floa
     sums[:] = 0
     for j in range(len(out)):
         if fitted[j]:
-            sums[groups[j], 0] += or_zero(source[j])
+            sums[groups[j], 0] += _or_zero(source[j])
             sums[groups[j], 1] += 1
     for group in range(len(sums)):
         sums[group, 0] /= sums[group, 1]
     for j in range(len(out)):
-        out[j] = or_zero(source[j]) - sums[groups[j], 0] if fitted[j] else 0.0
+        out[j] = _or_zero(source[j]) - sums[groups[j], 0] if fitted[j] else 0.0
 
 
 @compiled

@@ -1,140 +1,180 @@
-"""From a matrix of scores to the book's figures for each bar, in one pass over the bars."""
+"""From scores to the book's figures for each bar, in one pass over the bars."""
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ..arrays import Floats, Mask, Matrix
-from ..data.markets import NO_BUYING, NO_SELLING
-from .kernels.compiler import compiled, or_zero, present, reducing, scratch
-from .kernels.cross_section import mean_of
+from ..arrays import LANES, Codes, Floats, aligned
+from .correlation import Sums, is_off_centre, pearson
+from .kernels.compiler import compiled, inlined
+from .kernels.lanes import Lanes, double, fused, pick, recast, some, total
+from .kernels.pointers import Strip, doubles, singles
+from .kernels.strips import Bits, Place, Strips, expect, load, of_members, store
+from .kernels.values import DOUBLES, or_zero, present
 
-_OFF_CENTRE = 1 - 1e-6
 _FLAT = 1e-6
 """Averaged weights whose absolute sum is below this have cancelled out; the rest is rounding."""
+_ROWS = 6
+"""Of float64 in `_trade`, before the window's."""
+_Live = NDArray[np.uint32]
+_NOWHERE = (0, 0, 0)
 
 
-@reducing
-def _scatter(
-    x: Matrix, y: Matrix, members: Mask, about_x: float, about_y: float
-) -> tuple[float, float, float, float, float, float]:
-    """Over complete pairs, the count and the sums of x, y, xx, yy and xy about a point."""
-    n, sx, sy, xx, yy, xy = 0.0, 0.0, 0.0, 0.0, 0.0, 0.0
-    for j in range(len(x)):
-        u, v = x[j] - about_x, y[j] - about_y
-        complete = members[j] & present(u) & present(v)
-        u, v = (u, v) if complete else (0.0, 0.0)
-        n += 1.0 if complete else 0.0
-        sx, sy, xx, yy, xy = sx + u, sy + v, xx + u * u, yy + v * v, xy + u * v
-    return n, sx, sy, xx, yy, xy
+def trade(
+    scores: Strips,
+    sizing: Strips,
+    labels: Strips,
+    members: Bits,
+    blocked: tuple[Bits, Bits],
+    smoothing: int,
+    positions: Strips | None = None,
+) -> Floats:
+    """Rows of IC, assets scored, gross return and turnover; then the last two for the negation.
+
+    The IC is that of `scores`; weights follow `sizing`. `blocked` is for buying and for selling:
+    where they are one object, the negation holds just the negated positions. `positions` receives
+    the weights held, but for zeros.
+    """
+    (bars, strips), either_way = members.shape, blocked[0] is not blocked[1]
+    room = aligned((2 * (_ROWS + min(smoothing, bars)), strips * LANES))
+    room.fill(0)
+    out = np.empty((6, bars))
+    _trade(
+        (scores.place, sizing.place, labels.place, positions.place if positions else _NOWHERE),
+        members,
+        blocked,
+        either_way,
+        smoothing,
+        room.ctypes.data,
+        np.empty(strips, np.uint32),
+        np.zeros(strips, np.int32),
+        out,
+    )
+    return out
 
 
-@compiled
-def _correlation(x: Matrix, y: Matrix, members: Mask) -> float:
-    """One pass, and a second about the means only where the first would lose digits."""
-    n, sx, sy, xx, yy, xy = _scatter(x, y, members, 0.0, 0.0)
-    if n < 3:
-        return np.nan
-    if sx * sx > _OFF_CENTRE * n * xx or sy * sy > _OFF_CENTRE * n * yy:
-        n, sx, sy, xx, yy, xy = _scatter(x, y, members, sx / n, sy / n)
-    return float((n * xy - sx * sy) / np.sqrt((n * xx - sx * sx) * (n * yy - sy * sy)))
+@inlined
+def _sums(
+    xs: Strip, ys: Strip, count: int, about_x: float, about_y: float
+) -> tuple[Sums, int, float]:
+    """Of the complete pairs; then the count and the sum of the xs that have no y."""
+    n = alone = 0
+    sx = sy = xx = yy = xy = rest = double(0)
+    for k in range(count):
+        x, y = xs[k], ys[k]
+        complete, lone = present(x) & present(y), present(x) & ~present(y)
+        u, v = pick(complete, double(x) - about_x, 0), pick(complete, double(y) - about_y, 0)
+        n += some(complete)
+        sx, sy, xx, yy, xy = sx + u, sy + v, fused(u, u, xx), fused(v, v, yy), fused(u, v, xy)
+        if some(lone):
+            alone, rest = alone + some(lone), rest + pick(lone, x, 0)
+    return (float(n), total(sx), total(sy), total(xx), total(yy), total(xy)), alone, total(rest)
 
 
-@reducing
-def _demean(scores: Matrix, members: Mask, mean: float, out: Floats) -> float:
-    size = 0.0
-    for j in range(len(scores)):
-        distance = or_zero(scores[j] - mean)
-        out[j] = distance = distance if members[j] else 0.0
-        size += abs(distance)
-    return size
+@inlined
+def _mean(xs: Strip, count: int) -> float:
+    n, sums = 0, double(0)
+    for k in range(count):
+        n, sums = n + some(present(xs[k])), sums + or_zero(xs[k])
+    return float(total(sums) / n)
 
 
-@reducing
-def _average_in(centred: Floats, scale: float, oldest: Matrix, window: Floats) -> float:
-    """Swaps the oldest weights in the window's sum for the newest."""
-    size = 0.0
-    for j in range(len(centred)):
-        weight = np.float32(centred[j] * scale)
-        window[j] = total = window[j] + (np.float64(weight) - oldest[j])
-        oldest[j] = weight
-        size += abs(total)
-    return size
+@inlined
+def _centre(xs: Strip, count: int, mean: float, out: Strip) -> float:
+    sizes = double(0)
+    for k in range(count):
+        out[k] = distance = pick(present(xs[k]), double(xs[k]) - mean, 0)
+        sizes += abs(distance)
+    return float(total(sizes))
 
 
-@reducing
-def _rebalance(
-    wanted: Floats, scale: float, blocked: NDArray[np.uint8], labels: Matrix, held: Floats
-) -> tuple[float, float]:
-    earned, traded = 0.0, 0.0
-    for j in range(len(held)):
-        before, target = held[j], wanted[j] * scale
-        way = NO_BUYING if target > before else NO_SELLING
-        held[j] = after = before if blocked[j] & way else target
-        traded += abs(after - before)
-        earned += after * or_zero(labels[j])
-    return earned, traded
+@inlined
+def _average_in(wanted: Strip, scale: float, live: _Live, oldest: Strip, window: Strip) -> float:
+    """Swaps the oldest weights in the window's sum for the newest, and makes that sum `wanted`."""
+    sizes = double(0)
+    for k in range(len(live)):
+        s, weight = live[k], wanted[k] * scale
+        wanted[k] = window[s] = summed = window[s] + (weight - oldest[s])
+        oldest[s] = weight
+        sizes += abs(summed)
+    return float(total(sizes))
 
 
-@compiled
-def _correlate(x: Matrix, y: Matrix, universe: Mask, out: Floats) -> None:
-    for t in range(len(x)):
-        out[t] = _correlation(x[t], y[t], universe[t])
+@inlined
+def _reached(before: Lanes, target: Lanes, no_buying: int, no_selling: int) -> Lanes:
+    buying = target > before
+    return pick((buying & recast(no_buying)) | (~buying & recast(no_selling)), before, target)
 
 
 @compiled
 def _trade(
-    scores: Matrix,
-    sizing: Matrix,
-    universe: Mask,
-    blocked: NDArray[np.uint8],
-    labels: Matrix,
-    rows: Floats,
-    recent: Matrix,
-    positions: Matrix,
+    places: tuple[Place, Place, Place, Place],
+    members: Bits,
+    blocked: tuple[Bits, Bits],
+    either_way: bool,
+    smoothing: int,
+    room: int,
+    order: _Live,
+    last_held: Codes,
     out: Floats,
 ) -> None:
-    (bars, assets), smoothing = scores.shape, len(recent)
-    centred, window, held = rows[0, :assets], rows[1, :assets], rows[2, :assets]
-    wanted = window if smoothing > 1 else centred
-    for t in range(bars):
-        members = universe[t]
-        count, mean = mean_of(sizing[t], members)
-        out[0, t] = _correlation(scores[t], labels[t], members)
-        size = _demean(sizing[t], members, mean, centred)
-        out[3, t] = count if size else 0
-        scale = 1 / size if size else 0.0
-        if smoothing > 1:
-            size = _average_in(centred, scale, recent[t % smoothing], window)
-            scale = 1 / size if size > _FLAT else 0.0
-        out[1, t], out[2, t] = _rebalance(wanted, scale, blocked[t], labels[t], held)
-        if len(positions):
-            for j in range(assets):
-                positions[t, j] = held[j]
+    """The mirror is the negation's book, negated: it is this one with the blocks changed over.
 
-
-def correlate(x: Matrix, y: Matrix, universe: Mask) -> Floats:
-    """Pearson's correlation on each bar; NaN with under three pairs or a constant side."""
-    out = np.empty(len(x))
-    _correlate(x, y, universe, out)
-    return out
-
-
-def trade(
-    scores: Matrix,
-    sizing: Matrix,
-    universe: Mask,
-    blocked: NDArray[np.uint8],
-    labels: Matrix,
-    smoothing: int,
-    positions: Matrix,
-) -> Floats:
-    """Rows of IC, gross return, turnover and the number of assets scored.
-
-    The IC is that of `scores`; weights follow `sizing`. Unless `positions` is empty, it receives
-    the weights held.
+    A bar's live strips are those with a member or a position. Rows of state go by strip, and the
+    others by place among the live.
     """
-    bars, assets = scores.shape
-    rows, recent = scratch(3, assets, np.float64), scratch(smoothing, assets, np.float32)
-    out = np.empty((4, bars))
-    _trade(scores, sizing, universe, blocked, labels, rows, recent, positions, out)
-    return out
+    (scores, sizing, labels, positions), (no_buying, no_selling) = places, blocked
+    (bars, strips), row = members.shape, members.shape[1] * DOUBLES
+    xs, ys, sizes = singles(room), singles(room + row // 2), singles(room + row)
+    wanted, window = doubles(room + 2 * row), doubles(room + 3 * row)
+    held, mirror = doubles(room + 4 * row), doubles(room + 5 * row)
+    apart = sizing[0] != scores[0]
+    for t in range(bars):
+        count = 0
+        for s in range(strips):
+            if members[t, s]:
+                last_held[s] = t + smoothing
+            if last_held[s] >= t:
+                expect(scores, s, t)
+                expect(labels, s, t)
+                xs[count], ys[count] = of_members(scores, members, s, t), load(labels, s, t)
+                if apart:
+                    sizes[count] = of_members(sizing, members, s, t)
+                order[np.uint32(count)] = s
+                count += 1
+        sums, alone, rest = _sums(xs, ys, count, 0.0, 0.0)
+        scored = sums[0] + alone
+        mean = _mean(sizes, count) if apart else (sums[1] + rest) / scored
+        if is_off_centre(sums):
+            sums = _sums(xs, ys, count, sums[1] / sums[0], sums[2] / sums[0])[0]
+        size = _centre(sizes if apart else xs, count, mean, wanted)
+        out[0, t], out[1, t], scale = (
+            pearson(sums),
+            scored if size else 0,
+            1 / size if size else 0.0,
+        )
+        if smoothing > 1:
+            oldest = doubles(room + (_ROWS + t % smoothing) * row)
+            size = _average_in(wanted, scale, order[:count], oldest, window)
+            scale = 1 / size if size > _FLAT else 0.0
+
+        earned = traded = mirror_earned = mirror_traded = double(0)
+        for k in range(count):
+            s, label = order[k], or_zero(ys[k])
+            ours = theirs = wanted[k] * scale
+            buying, selling = no_buying[t, s], no_selling[t, s]
+            if buying | selling:
+                ours = _reached(held[s], ours, buying, selling)
+                theirs = _reached(mirror[s], theirs, selling, buying)
+                if some((ours != 0) | (theirs != 0)):
+                    last_held[s] = max(last_held[s], t + 1)
+            earned, traded = fused(ours, label, earned), traded + abs(ours - held[s])
+            held[s] = ours
+            if either_way:
+                mirror_earned = fused(theirs, label, mirror_earned)
+                mirror_traded += abs(theirs - mirror[s])
+                mirror[s] = theirs
+            if positions[0]:
+                store(positions, s, t, ours)
+        out[2, t], out[3, t] = total(earned), total(traded)
+        out[4, t] = -total(mirror_earned) if either_way else -out[2, t]
+        out[5, t] = total(mirror_traded) if either_way else out[3, t]

@@ -1,7 +1,7 @@
 """Simpler forms of a formula: each arm by itself, and the whole with one part dropped."""
 
-from collections.abc import Iterator
-from functools import cache, partial
+from collections.abc import Iterator, Sequence
+from functools import cache
 from typing import NamedTuple
 
 from ..expr import CONDITION, Expr, call
@@ -38,15 +38,17 @@ def _arms_and_remainders(expr: Expr) -> Iterator[Expr]:
                 yield expr.replaced(index, arm)
 
 
-def score(arena: Arena, expr: Expr) -> Form:
-    """As the search would score it."""
-    with arena.evaluator.borrow(expr) as values:
-        negated, result = fit_either_way(arena, values, arena.book.labels, expr.size)
-    return Form(call("neg", [expr]) if negated else expr, expr.size, result.ir)
+def score(arena: Arena, formulas: Sequence[Expr]) -> list[Form]:
+    """As the search would score them."""
+    forms = []
+    for expr, values in zip(formulas, arena.evaluator.each(formulas), strict=True):
+        negated, result = fit_either_way(arena, values, arena.book, expr.size)
+        forms.append(Form(call("neg", [expr]) if negated else expr, expr.size, result.ir))
+    return forms
 
 
 def signed(arena: Arena, text: str) -> str:
-    return score(arena, unsigned(arena.parse(text))).expr.text
+    return score(arena, [unsigned(arena.parse(text))])[0].expr.text
 
 
 def promotions(arena: Arena, case: tuple[str, float]) -> list[str]:
@@ -56,15 +58,14 @@ def promotions(arena: Arena, case: tuple[str, float]) -> list[str]:
     of less than `checks.complexity` standard errors.
     """
     text, bar = case
-    scored, checks = cache(partial(score, arena)), arena.protocol.checks
-    whole = scored(unsigned(arena.parse(text)))
+    (whole,), checks = score(arena, [unsigned(arena.parse(text))]), arena.protocol.checks
     if not whole.ir > bar:
         return []
+    simpler = cache(lambda expr: score(arena, simpler_forms(expr)))
 
     def pruned(form: Form, floor: float) -> Form:
         least = min(form.ir - checks.lift, floor)
-        forms = map(scored, simpler_forms(form.expr))
-        tied = [other for other in forms if other.ir > max(least, bar)]
+        tied = [other for other in simpler(form.expr) if other.ir > max(least, bar)]
         return pruned(min(tied, key=lambda f: (f.nodes, -f.ir)), floor) if tied else form
 
     floors = (whole.ir, whole.ir - checks.complexity * arena.protocol.ir_error)

@@ -26,12 +26,12 @@ class Backdrop:
         self.positions = lru_cache(_REMEMBERED)(self._positions)
 
     def ranks(self, formula: str) -> Matrix:
-        with self.arena.evaluator.borrow(self.arena.parse(formula)) as values:
-            return centred_ranks(values[self.bars], self.universe)
+        values = self.arena.evaluator.values(self.arena.parse(formula))
+        return centred_ranks(values[self.bars], self.universe)
 
     def _positions(self, formula: str) -> Matrix:
-        with self.arena.evaluator.borrow(self.arena.parse(formula)) as values:
-            return self.arena.book.targets(values)[self.bars]
+        scores = self.arena.evaluator.scores(self.arena.parse(formula))
+        return self.arena.book.targets(scores)[self.bars]
 
     @cached_property
     def excess(self) -> Matrix:

@@ -38,8 +38,7 @@ class Finalist:
 
 def examine(arena: Arena, entry: Entry) -> Finalist:
     expr = arena.parse(entry.expression)
-    with arena.evaluator.borrow(expr) as values:
-        track = arena.book.track(values, rank_ic=True)
+    track = arena.book.track(arena.evaluator.scores(expr), rank_ic=True)
     year, splits = arena.protocol.task.bars_per_year, arena.splits
     train, development = (measure(track, bars, year) for bars in (splits.train, splits.development))
     return Finalist(entry, unsigned(expr).size, train, development)

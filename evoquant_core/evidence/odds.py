@@ -42,7 +42,6 @@ def overfitting_among(arena: Arena, formulas: Sequence[str], executor: Executor)
 
 
 def _both_ways(arena: Arena, text: str) -> Floats:
-    with arena.evaluator.borrow(arena.parse(text)) as values:
-        track = arena.book.track(values)
-    costs = track.cost * track.turnover
-    return np.column_stack([track.gross - costs, -track.gross - costs])[arena.splits.development]
+    track = arena.book.track(arena.evaluator.scores(arena.parse(text)))
+    net = [own.gross - own.cost * own.turnover for own in (track, track.reversed())]
+    return np.column_stack(net)[arena.splits.development]

@@ -8,7 +8,7 @@ import numpy as np
 
 from .. import stats
 from ..arrays import Floats, Matrix
-from ..engine import correlate
+from ..engine import Strips, correlate
 from ..expr import Expr
 from ..portfolio import Track, centred_ranks
 from ..protocol import sha256
@@ -33,12 +33,16 @@ class Subject:
         self.library: Sequence[Subject] = ()
 
     @cached_property
+    def scores(self) -> Strips:
+        return next(self.arena.evaluator.whole([self.expr]))
+
+    @cached_property
     def values(self) -> Matrix:
-        return self.arena.evaluator.values(self.expr)
+        return self.arena.evaluator.layout.unpack(self.scores)
 
     @cached_property
     def track(self) -> Track:
-        return self.book.track(self.values)
+        return self.book.track(self.scores)
 
     @cached_property
     def ranks(self) -> Matrix:
@@ -50,7 +54,7 @@ class Subject:
 
     @cached_property
     def positions(self) -> Matrix:
-        return self.book.targets(self.values)[self.bars]
+        return self.book.targets(self.scores)[self.bars]
 
     @cached_property
     def earnings(self) -> Matrix:
@@ -59,7 +63,7 @@ class Subject:
 
     @cached_property
     def simpler(self) -> list[Form]:
-        forms = (score(self.arena, expr) for expr in simpler_forms(self.expr))
+        forms = score(self.arena, simpler_forms(self.expr))
         return [form for form in forms if not math.isnan(form.ir)]
 
     @cached_property
@@ -78,14 +82,13 @@ class Subject:
     def ir(self, returns: Floats) -> float:
         return stats.information_ratio(returns, self.protocol.task.bars_per_year)
 
-    def gross_ir(self, scores: Matrix) -> float:
+    def gross_ir(self, scores: Matrix | Strips) -> float:
         """Of other scores in the same book, over the development period."""
         track = self.book.track(scores)
         return self.ir(track.gross[track.held(self.bars)])
 
     def gross_ir_of(self, expr: Expr) -> float:
-        with self.arena.evaluator.borrow(expr) as values:
-            return self.gross_ir(values)
+        return self.gross_ir(self.arena.evaluator.scores(expr))
 
     def kept(self, gross_ir: float) -> float:
         """As a share of its own gross IR."""

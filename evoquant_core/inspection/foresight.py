@@ -51,8 +51,7 @@ def too_good(panel: Panel) -> Iterator[Finding]:
     found: dict[str, tuple[float, str]] = {}
     for name in panel.fields:
         for expr in _views(name, panel):
-            with evaluator.borrow(expr) as values:
-                ics = book.rank_ic(values, book.labels)
+            ics = book.rank_ic(evaluator.scores(expr))
             ics = ics[~np.isnan(ics)]
             mean = stats.mean(ics)
             if abs(mean) > _IC and abs(mean) * math.sqrt(len(ics) - 1) > _T * ics.std():

@@ -29,8 +29,8 @@ def decay_since(
     found = []
     for cycle, transfer in taken.values():
         factor = study.objects.get_document(study.record(cycle).library[transfer.id], Factor)
-        with evaluator.borrow(parse(factor.formula, Names(panel.units))) as values:
-            track = book.track(values, rank_ic=True)
+        scores = evaluator.scores(parse(factor.formula, Names(panel.units)))
+        track = book.track(scores, rank_ic=True)
         found.append(decay_of(transfer, track, live, factor.bars_per_year, transfer.id in library))
     return tuple(found)
 

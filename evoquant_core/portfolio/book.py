@@ -1,16 +1,18 @@
 """The long-short book by which every factor is scored."""
 
-from dataclasses import dataclass, replace
+from copy import copy
+from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
-from ..arrays import Floats, Mask, Matrix, aligned, read_only
+from ..arrays import Floats, Mask, Matrix, read_only
 from ..data import Panel
-from ..engine import correlate, cs_rank, trade
+from ..data.markets import NO_BUYING, NO_SELLING
+from ..engine import Bits, Strips, correlate, cs_rank, layout_of, ranks, trade
 from ..protocol import Portfolio
 
-_NO_POSITIONS = np.empty((0, 0), np.float32)
+Scores = Matrix | Strips
+"""Strips must come from an evaluator of the same panel."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,6 +28,8 @@ class Track:
     rank_ic: Floats | None = None
     fees: Floats | None = None
     """Paid on what is held, where `cost` is paid on what is traded."""
+    negated: tuple[Floats, ...] = ()
+    """The gross return and turnover of the negated factor, which meets other price limits."""
 
     def held(self, bars: slice) -> slice:
         """The part of `bars` from the book's first position on."""
@@ -39,17 +43,17 @@ class Track:
         return net if self.fees is None else net - self.fees[bars]
 
     def reversed(self) -> "Track":
-        """The track of the negated factor, where the book is symmetric."""
+        """The track of the negated factor."""
+        (gross, turnover), own = self.negated, (self.gross, self.turnover)
         rank_ic = None if self.rank_ic is None else -self.rank_ic
-        return replace(self, ic=-self.ic, gross=-self.gross, rank_ic=rank_ic)
+        return Track(-self.ic, gross, turnover, self.scored, self.cost, rank_ic, negated=own)
 
 
 def centred_ranks(values: Matrix, universe: Mask) -> Matrix:
     """Each bar's ranks, between -0.5 and 0.5 with a mean of 0."""
-    ranks = np.empty(values.shape, np.float32)
-    cs_rank(read_only(values), read_only(universe), ranks)
-    count = np.maximum((~np.isnan(ranks)).sum(axis=1, keepdims=True), 1).astype(np.float32)
-    return read_only(ranks - (count + 1) / (2 * count))
+    ranked = ranks(values, universe)
+    count = np.maximum((~np.isnan(ranked)).sum(axis=1, keepdims=True), 1).astype(np.float32)
+    return read_only(ranked - (count + 1) / (2 * count))
 
 
 class Book:
@@ -60,39 +64,46 @@ class Book:
         self.universe = read_only(panel.universe)
         self.labels = panel.labels(rules.delay)
         self.blocked = panel.blocked(rules.delay)
-        self.symmetric = panel.locks is None
-        """Whether the negated factor holds exactly the negated positions."""
         self.labelled = slice(0, max(len(self.labels) - rules.reach, 0))
         """The bars whose label ends within the panel."""
-        self._ranks = aligned(panel.shape), aligned(panel.shape)
+        self._layout = layout = layout_of(panel)
+        self._labels, self._ranks = layout.pack(self.labels, by_bar=True), layout.by_bar()
+        no_buying = layout.bits(self.blocked & NO_BUYING != 0)
+        symmetric = panel.locks is None
+        no_selling = no_buying if symmetric else layout.bits(self.blocked & NO_SELLING != 0)
+        self._blocked = no_buying, no_selling
 
-    def track(self, scores: Matrix, labels: Matrix | None = None, rank_ic: bool = False) -> Track:
-        """`labels` stands in for the real ones, in a null world."""
-        labels = self.labels if labels is None else labels
-        ic, gross, turnover, scored = self._trade(scores, labels, self.blocked, _NO_POSITIONS)
-        ranked = self.rank_ic(scores, labels) if rank_ic else None
-        return Track(ic, gross, turnover, scored, self.rules.cost_bps / 1e4, ranked)
+    def against(self, labels: Matrix) -> "Book":
+        """The same book in a null world."""
+        book = copy(self)
+        book.labels, book._labels = labels, self._layout.pack(labels, by_bar=True)
+        return book
 
-    def targets(self, scores: Matrix) -> Matrix:
+    def track(self, scores: Scores, rank_ic: bool = False) -> Track:
+        ic, scored, gross, turnover, *negated = self._trade(scores, self._blocked)
+        ranked = self.rank_ic(scores) if rank_ic else None
+        cost = self.rules.cost_bps / 1e4
+        return Track(ic, gross, turnover, scored, cost, ranked, negated=tuple(negated))
+
+    def targets(self, scores: Scores) -> Matrix:
         """The weights that the book wants on each bar, whether or not it can trade to them."""
-        targets = np.empty(scores.shape, np.float32)
-        self._trade(scores, self.labels, read_only(np.zeros_like(self.blocked)), targets)
-        return read_only(targets)
+        targets, free = self._layout.by_bar(), read_only(np.zeros_like(self._blocked[0]))
+        targets.room.fill(0)
+        self._trade(scores, (free, free), targets)
+        return self._layout.unpack(targets)
 
-    def rank_ic(self, scores: Matrix, labels: Matrix) -> Floats:
+    def rank_ic(self, scores: Scores) -> Floats:
         """Spearman's correlation: both sides are ranked among the complete pairs."""
-        complete = read_only(self.universe & ~np.isnan(scores) & ~np.isnan(labels))
-        for values, ranks in zip((scores, labels), self._ranks, strict=True):
-            cs_rank(values, complete, ranks)
-        return correlate(read_only(self._ranks[0]), read_only(self._ranks[1]), complete)
+        values = self._layout.unpack(scores) if isinstance(scores, Strips) else scores
+        complete = self.universe & ~np.isnan(values) & ~np.isnan(self.labels)
+        return correlate(ranks(values, complete), ranks(self.labels, complete), complete)
 
     def _trade(
-        self, scores: Matrix, labels: Matrix, blocked: NDArray[np.uint8], positions: Matrix
+        self, scores: Scores, blocked: tuple[Bits, Bits], positions: Strips | None = None
     ) -> Floats:
-        scores = sizing = read_only(scores)
-        if self.rules.weights == "rank":
-            cs_rank(scores, self.universe, self._ranks[0])
-            sizing = read_only(self._ranks[0])
-        return trade(
-            scores, sizing, self.universe, blocked, labels, self.rules.smoothing, positions
-        )
+        cut, smoothing = self._layout.members, self.rules.smoothing
+        own = scores if isinstance(scores, Strips) else self._layout.pack(scores, by_bar=True)
+        if by_rank := self.rules.weights == "rank":
+            cs_rank(own, cut, self._ranks)
+        sizing = self._ranks if by_rank else own
+        return trade(own, sizing, self._labels, cut.members, blocked, smoothing, positions)

@@ -74,7 +74,7 @@ class LibraryBooks:
             turnover=trades.sum(axis=1),
             scored=(wanted != 0).sum(axis=1).astype(np.float64),
             cost=book.rules.cost_bps / 1e4,
-            rank_ic=book.rank_ic(scores, book.labels),
+            rank_ic=book.rank_ic(scores),
             fees=desk.borrow(held),
         )
         return track, trades

@@ -193,6 +193,12 @@ class Compute(Frozen):
     max_workers: int = Field(
         64, ge=1, le=1024, description="The most Ray actors that a run takes on a cluster."
     )
+    cache_mb: int = Field(
+        512,
+        ge=0,
+        le=1_000_000,
+        description="Megabytes in each worker for the parts that formulas share; 0 is no cache.",
+    )
 
 
 class Settings(Frozen):

@@ -56,13 +56,13 @@ def _forms(grammar: Grammar, random: Random, name: str) -> list[Expr]:
 
 def _gains(arena: Arena, pairing: _Pairing) -> list[float]:
     forms = list(map(arena.parse, pairing.formulas))
-    aligned = list(map(arena.evaluator.values, forms))
-    shifted = [arena.evaluator.values(call("delay", [form], [pairing.shift])) for form in forms]
-    gains = []
-    for labels in map(arena.labels, pairing.worlds):
+    controls = [call("delay", [form], [pairing.shift]) for form in forms]
+    scored = list(arena.evaluator.each(forms + controls))
+    aligned, shifted, gains = scored[: len(forms)], scored[len(forms) :], []
+    for book in map(arena.book_of, pairing.worlds):
         best = []
         for side in (aligned, shifted):
-            scores = (fit_either_way(arena, values, labels, 0)[1].fitness for values in side)
+            scores = (fit_either_way(arena, values, book, 0)[1].fitness for values in side)
             best.append(max((score for score in scores if not math.isnan(score)), default=0))
         gains.append(best[0] - best[1])
     return gains

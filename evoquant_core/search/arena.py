@@ -6,7 +6,7 @@ from typing import Any, Self
 
 from ..arrays import Floats, Matrix
 from ..data import Panel, Splits
-from ..engine import Evaluator
+from ..engine import Evaluator, Strips
 from ..expr import Expr, parse
 from ..portfolio import Book
 from ..protocol import Protocol
@@ -20,26 +20,22 @@ from .world import REAL
 class Arena:
     """The matrices travel to workers, and are shared on a node; each process builds the rest."""
 
-    def __init__(self, protocol: Protocol, panel: Panel, terminals: Mapping[str, Matrix]) -> None:
+    def __init__(self, protocol: Protocol, panel: Panel, terminals: Mapping[str, Strips]) -> None:
         self.protocol, self.panel, self.terminals = protocol, panel, terminals
         self.splits = Splits.of(protocol)
         self.grammar = Grammar(protocol)
         self._names = Names(panel.units, self.grammar.leaves)
-        self.evaluator = Evaluator(panel, terminals)
+        self.evaluator = Evaluator(panel, terminals, protocol.compute.cache_mb)
         self.book = Book(panel, protocol.portfolio)
-        self.sketch = Sketcher(panel.universe, self.splits.development, protocol.seed)
+        self.sketch = Sketcher(panel, self.splits.development, protocol.seed)
         self.members: Floats = panel.universe.sum(axis=1, dtype=float)
 
     @classmethod
     def build(cls, protocol: Protocol, panel: Panel) -> Self:
         panel = panel.compact()
-        evaluator = Evaluator(panel)
-        terminals = {
-            name: evaluator.values(leaf)
-            for name, leaf in leaves_of(protocol).items()
-            if leaf.definition
-        }
-        return cls(protocol, panel, terminals)
+        leaves = {name: leaf for name, leaf in leaves_of(protocol).items() if leaf.definition}
+        values = Evaluator(panel, cache_mb=protocol.compute.cache_mb).whole(leaves.values())
+        return cls(protocol, panel, dict(zip(leaves, values, strict=True)))
 
     def under(self, protocol: Protocol) -> "Arena":
         """The same matrices, for another cycle of the study."""
@@ -54,6 +50,9 @@ class Arena:
 
     def labels(self, world: int) -> Matrix:
         return self.book.labels if world <= REAL else scramble(self._centred, self.protocol, world)
+
+    def book_of(self, world: int) -> Book:
+        return self.book if world <= REAL else self.book.against(self.labels(world))
 
     @cached_property
     def _centred(self) -> Matrix:

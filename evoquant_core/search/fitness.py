@@ -6,8 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from .. import stats
-from ..arrays import Floats, Matrix
-from ..portfolio import Track
+from ..arrays import Floats
+from ..engine import Strips
+from ..portfolio import Book, Track
 from .arena import Arena
 
 
@@ -24,18 +25,26 @@ class Fit:
     turnover: float
 
 
-def fit_either_way(arena: Arena, values: Matrix, labels: Matrix, nodes: int) -> tuple[bool, Fit]:
+def fit_either_way(arena: Arena, values: Strips, book: Book, nodes: int) -> tuple[bool, Fit]:
     """Whether the development period says to trade the negation, and the fit under that sign."""
-    book, ranked = arena.book, arena.protocol.fitness.metric == "rank_ic"
-    track = book.track(values, labels, rank_ic=ranked)
-    other = track.reversed() if book.symmetric else book.track(-values, labels, rank_ic=ranked)
+    track = _track(arena, values, book)
+    other = track.reversed()
     ours, theirs = (
         np.nansum(_evidence(arena, t)[arena.splits.development]) for t in (track, other)
     )
-    return bool(ours < theirs), fit(arena, other if ours < theirs else track, nodes)
+    return bool(ours < theirs), _fit(arena, other if ours < theirs else track, nodes)
 
 
-def fit(arena: Arena, track: Track, nodes: int) -> Fit:
+def fit(arena: Arena, values: Strips, book: Book, nodes: int) -> Fit:
+    """Under the sign that it has."""
+    return _fit(arena, _track(arena, values, book), nodes)
+
+
+def _track(arena: Arena, values: Strips, book: Book) -> Track:
+    return book.track(values, rank_ic=arena.protocol.fitness.metric == "rank_ic")
+
+
+def _fit(arena: Arena, track: Track, nodes: int) -> Fit:
     rules, splits = arena.protocol.fitness, arena.splits
     folds = tuple(_metric(arena, track, fold) for fold in splits.folds)
     covered = all(

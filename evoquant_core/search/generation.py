@@ -17,7 +17,7 @@ from .sketch import Sketches, no_sketches
 from .trials import Trial
 from .world import REAL, World
 
-_BATCH = range(5, 50)
+_BATCH = range(5, 200)
 """Candidates in a unit of work: enough to hide a call's cost, few enough to end level."""
 _TURNS = 3
 """Units for each worker, where the smallest batch allows."""
@@ -112,13 +112,12 @@ def _score(
 
 
 def _evaluate(arena: Arena, batch: _Batch) -> tuple[list[Trial], Sketches]:
-    labels = arena.labels(batch.world)
-    trials, sketches = [], []
-    for slot, candidate in enumerate(batch.candidates, batch.first_slot):
-        expr = arena.parse(candidate.text)
-        with arena.evaluator.borrow(expr) as values:
-            negated, result = fit_either_way(arena, values, labels, expr.size)
-            sketches.append(arena.sketch(values))
+    book, trials, samples = arena.book_of(batch.world), [], []
+    formulas = [arena.parse(candidate.text) for candidate in batch.candidates]
+    evaluated = zip(batch.candidates, formulas, arena.evaluator.each(formulas), strict=True)
+    for slot, (candidate, expr, values) in enumerate(evaluated, batch.first_slot):
+        negated, result = fit_either_way(arena, values, book, expr.size)
+        samples.append(arena.sketch.sample(values))
         signed = call("neg", [expr]) if negated else expr
         trials.append(
             Trial(
@@ -141,23 +140,19 @@ def _evaluate(arena: Arena, batch: _Batch) -> tuple[list[Trial], Sketches]:
                 folds=result.folds,
             )
         )
-    return trials, np.stack(sketches)
+    return trials, arena.sketch(samples)
 
 
 def _rescore(arena: Arena, carried: tuple[int, Sequence[Trial]]) -> list[Trial]:
-    labels, ranked = arena.labels(carried[0]), arena.protocol.fitness.metric == "rank_ic"
-    trials = []
-    for slot, old in enumerate(carried[1]):
-        with arena.evaluator.borrow(arena.parse(old.expression)) as values:
-            result = fit(arena, arena.book.track(values, labels, rank_ic=ranked), old.nodes)
+    book, trials = arena.book_of(carried[0]), []
+    scores = arena.evaluator.each(arena.parse(old.expression) for old in carried[1])
+    for slot, (old, values) in enumerate(zip(carried[1], scores, strict=True)):
+        result = fit(arena, values, book, old.nodes)
         placed = old._replace(cycle=0, generation=CARRIED, slot=slot, origin="carried")
         trials.append(placed._replace(parents="", clone_of="", **asdict(result)))
     return trials
 
 
 def _sketch(arena: Arena, texts: Sequence[str]) -> Sketches:
-    sketches = [no_sketches()]
-    for text in texts:
-        with arena.evaluator.borrow(arena.grammar.parse(text)) as values:
-            sketches.append(arena.sketch(values)[None])
-    return np.concatenate(sketches)
+    scores = arena.evaluator.each(map(arena.grammar.parse, texts))
+    return arena.sketch(list(map(arena.sketch.sample, scores)))

@@ -1,10 +1,13 @@
 """A kilobyte that stands for a factor's values when clones are looked for."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from numpy.typing import NDArray
 
-from ..arrays import Floats, Mask, Matrix, read_only
-from ..engine import cs_rank
+from ..arrays import Floats, Matrix
+from ..data import Panel
+from ..engine import Strips, layout_of, ranks
 from .streams import stream
 
 BARS, ASSETS = 32, 32
@@ -14,23 +17,29 @@ Sketches = NDArray[np.int8]
 class Sketcher:
     """Samples the same assets on the same bars from every factor, and ranks them on each bar."""
 
-    def __init__(self, universe: Mask, bars: slice, seed: int) -> None:
+    def __init__(self, panel: Panel, bars: slice, seed: int) -> None:
         random = stream(seed, "sketch")
-        self._rows = np.linspace(bars.start, bars.stop - 1, BARS).astype(int)[:, None]
-        self._columns = np.zeros((BARS, ASSETS), int)
+        rows = np.linspace(bars.start, bars.stop - 1, BARS).astype(np.int32)
+        columns = np.zeros((BARS, ASSETS), np.int32)
         self._sampled = np.zeros((BARS, ASSETS), np.bool_)
-        for i, row in enumerate(self._rows[:, 0]):
-            members = np.flatnonzero(universe[row]).tolist()
+        for i, row in enumerate(rows):
+            members = np.flatnonzero(panel.universe[row]).tolist()
             chosen = random.sample(members, min(len(members), ASSETS))
-            self._columns[i, : len(chosen)], self._sampled[i, : len(chosen)] = chosen, True
+            columns[i, : len(chosen)], self._sampled[i, : len(chosen)] = chosen, True
+        self._cells = layout_of(panel).sample(rows[:, None], columns)
 
-    def __call__(self, values: Matrix) -> Sketches:
+    def sample(self, values: Strips) -> Matrix:
+        return values.room.take(self._cells)
+
+    def __call__(self, samples: Sequence[Matrix]) -> Sketches:
         """Twice each value's distance from the middle rank, which is a whole number."""
-        ranks = np.empty((BARS, ASSETS), np.float32)
-        cs_rank(read_only(values[self._rows, self._columns]), read_only(self._sampled), ranks)
-        ranked = ~np.isnan(ranks)
-        count = ranked.sum(axis=1, keepdims=True)
-        return np.where(ranked, np.rint(2 * count * ranks - count - 1), 0).astype(np.int8).ravel()
+        if not samples:
+            return no_sketches()
+        ranked = ranks(np.concatenate(samples), np.tile(self._sampled, (len(samples), 1)))
+        seen = ~np.isnan(ranked)
+        count = seen.sum(axis=1, keepdims=True, dtype=np.float32)
+        distances = np.where(seen, np.rint(2 * count * ranked - count - 1), 0)
+        return distances.astype(np.int8).reshape(len(samples), -1)
 
 
 def no_sketches() -> Sketches:

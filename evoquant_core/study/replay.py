@@ -95,13 +95,13 @@ def _compare_reviews(study: Study, twin: Study, cycle: int) -> str | None:
 
 def _score_again(study: Study, cycle: int) -> list[str]:
     arena = arena_of(study, cycle)
-    ledger, ranked = study.ledger(cycle, repeats=True), arena.protocol.fitness.metric == "rank_ic"
+    ledger = study.ledger(cycle, repeats=True)
     again = np.empty((len(ledger), 2))
     for world, rows in ledger.groupby("world").indices.items():
-        labels = arena.labels(int(str(world)))
-        for row, text, nodes in ledger[["expression", "nodes"]].iloc[rows].itertuples():
-            with arena.evaluator.borrow(arena.parse(text)) as values:
-                result = fit(arena, arena.book.track(values, labels, rank_ic=ranked), nodes)
+        book, own = arena.book_of(int(str(world))), ledger.iloc[rows]
+        scores = arena.evaluator.each(map(arena.parse, own["expression"]))
+        for row, values, nodes in zip(np.asarray(rows), scores, own["nodes"], strict=True):
+            result = fit(arena, values, book, nodes)
             again[row] = result.fitness, result.ir
     agrees = np.isclose(again, ledger[["fitness", "ir"]], atol=TOLERANCE, equal_nan=True).all(
         axis=1

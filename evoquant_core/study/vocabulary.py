@@ -58,9 +58,8 @@ def choose_vocabulary(
         whole = names.get(terminal.name) or named(terminal.name, formulas[terminal.name])
         if terminal.family in barred or not barred.isdisjoint(whole.parts()):
             continue
-        with evaluator.borrow(formulas[terminal.name]) as values:
-            covered = splits.covered(values, panel.universe, settings.fitness.min_coverage)
-        if covered:
+        values = evaluator.values(formulas[terminal.name])
+        if splits.covered(values, panel.universe, settings.fitness.min_coverage):
             usable.append(terminal)
         else:
             sparse.append(terminal.name)

@@ -6,8 +6,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from evoquant_core.arrays import read_only
-from evoquant_core.engine import KERNELS
-from evoquant_core.expr import OPERATORS
+from evoquant_core.data import Panel
+from evoquant_core.engine import KERNELS, Evaluator
+from evoquant_core.expr import OPERATORS, Expr
+from evoquant_core.expr.nodes import leaf
+from evoquant_core.expr.units import NUMBER
 
 TEXTURES = {
     "returns": lambda r, shape: r.standard_t(3, shape) / 100,
@@ -48,9 +51,12 @@ def cases(draw, op):
 
 
 def run_kernel(op, inputs, rest):
-    out = np.full(inputs[0].shape, 123, np.float32)
-    KERNELS[op.name](*inputs, *rest, out)
-    return out
+    shape, context = inputs[0].shape, dict(zip(op.literals + op.context, rest, strict=True))
+    universe = context.get("universe", np.ones(shape, bool))
+    fields = dict(zip(op.inputs, inputs, strict=True))
+    panel = Panel(range(shape[0]), (), fields, {}, universe, context.get("sectors"))
+    leaves = tuple(leaf(name, NUMBER) for name in op.inputs)
+    return Evaluator(panel).values(Expr("it", NUMBER, op, leaves, rest[: len(op.literals)]))
 
 
 def run_twin(op, inputs, rest):

@@ -6,11 +6,10 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import evoquant
-from evoquant_core.engine import Evaluator
 from evoquant_core.errors import FormulaError
 from evoquant_core.expr import parse
 from evoquant_core.terminals import Names
-from support import NAN, long_table, panel_of, values, values_on
+from support import NAN, long_table, values, values_on
 
 
 @pytest.mark.parametrize(
@@ -92,14 +91,3 @@ def test_time_series_see_all_history_and_cross_sections_only_members():
 def test_sector_operators_ask_for_sectors():
     with pytest.raises(FormulaError, match="--sectors"):
         values("sector_neutral(x)", x=[1])
-
-
-def test_reused_buffers_never_leak_into_results():
-    panel = panel_of(x=np.random.default_rng(0).normal(size=(30, 4)))
-    texts = ["abs(x) * abs(x) + x", "ts_mean(x, 3) - delay(-x, 2) * 2", "x", "returns + 1"]
-    evaluator = Evaluator(panel)
-    kept = evaluator.values(parse(texts[1], Names(panel.units)))
-    for text in texts * 2:
-        with evaluator.borrow(parse(text, Names(panel.units))) as borrowed:
-            assert_array_equal(borrowed, values_on(panel, text))
-    assert_array_equal(kept, values_on(panel, texts[1]))

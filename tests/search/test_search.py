@@ -109,7 +109,8 @@ def test_rescaling_by_any_number_leaves_the_best_factors_as_they_were(noise, led
 def test_a_sketch_tells_clones_from_relatives(study):
     arena = arena_of(study)
     texts = ["momentum_60", "neg(cs_rank(momentum_60))", "momentum_20", "volume_surprise_20"]
-    sketches = [arena.sketch(arena.evaluator.values(arena.grammar.parse(text))) for text in texts]
+    scores = arena.evaluator.each(map(arena.grammar.parse, texts))
+    sketches = arena.sketch([arena.sketch.sample(values) for values in scores])
     _, clone, relative, stranger = similarity(np.stack(sketches))[0]
     assert clone > 0.99
     assert 0.3 < relative < 0.8

@@ -1,14 +1,19 @@
-"""One compiled kernel per operator, called as `kernel(*inputs, *literals, *context, out)`.
+"""One compiled kernel per operator.
 
-Inputs are read-only and `out` is never one of them. Inner loops run over assets, so that they
-vectorise. A `lenient` window needs one value, where others need half.
+Most work on one strip of sixteen assets, as `kernel(bars, *inputs, *literals, out, room, lenient)`,
+and may leave off the last two. `out` is never an input, and `room` is the address of
+`ROOM` bytes a bar. Those across the universe take whole strips: `kernel(x, cut, out)`.
 """
 
 from . import cross_section, elementwise, moments, order, qlib, ranking, scans, sums
 from .compiler import KERNELS
+from .values import DOUBLES
+
+ROOM = 3 * DOUBLES
 
 __all__ = [
     "KERNELS",
+    "ROOM",
     "cross_section",
     "elementwise",
     "moments",

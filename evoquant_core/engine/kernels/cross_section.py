@@ -5,96 +5,104 @@ demeaning it invents nothing.
 """
 
 import numpy as np
-from numpy.typing import NDArray
 
-from ...arrays import Codes, Floats, Mask, Matrix
-from .compiler import compiled, finite_if, kernel, or_zero, present, reducing
+from ...arrays import LANES, Codes, Floats
+from ...errors import FormulaError
+from .compiler import compiled, kernel
+from .lanes import double, pick, some, total
+from .pointers import cells, doubles
+from .strips import Bits, Cut, Place, Strips, at, expect, of_members, store
+from .values import MISSING, finite, or_zero, present
 
-_ZSCORE, _DEMEAN, _MEAN = range(3)
-
-
-@reducing
-def mean_of(row: Matrix, members: Mask) -> tuple[int, float]:
-    """The count and the mean of the members' values."""
-    count, total = np.int32(0), 0.0
-    for j in range(len(row)):
-        seen = members[j] & present(row[j])
-        count = np.int32(count + np.int32(seen))
-        total += np.float64(row[j] if seen else np.float32(0))
-    return int(count), total / count
-
-
-@reducing
-def _squared_distance(row: Matrix, members: Mask, mean: float) -> float:
-    total = 0.0
-    for j in range(len(row)):
-        distance = row[j] - mean
-        total += distance * distance if members[j] & present(distance) else 0.0
-    return total
+_ZSCORE, _DEMEAN, _MEAN, _SCALE = range(4)
 
 
 @compiled
-def _centre(x: Matrix, universe: Mask, result: int, out: Matrix) -> None:
-    for t in range(len(x)):
-        row, members = x[t], universe[t]
-        count, mean = mean_of(row, members)
-        if result == _MEAN:
-            out[t][:] = mean
-            continue
-        scale = 1.0
+def _centre(x: Place, members: Bits, ends: Codes, result: int, out: Place) -> None:
+    strips = len(ends)
+    for t in range(len(members)):
+        while strips and ends[strips - 1] <= t:
+            strips -= 1
+        count, scale, sums, squares = 0, 1.0, double(0), double(0)
+        for s in range(strips):
+            expect(out, s, t)
+            if members[t, s]:
+                expect(x, s, t)
+                value = of_members(x, members, s, t)
+                count += some(present(value))
+                sums += or_zero(abs(value) if result == _SCALE else value)
+        mean = total(sums) / count
         if result == _ZSCORE:
-            scale = np.sqrt((count - 1) / _squared_distance(row, members, mean))
-        for j in range(len(row)):
-            out[t, j] = finite_if(members[j], (row[j] - mean) * scale)
+            for s in range(strips):
+                if members[t, s]:
+                    value = of_members(x, members, s, t)
+                    distance = pick(present(value), double(value) - mean, 0)
+                    squares += distance * distance
+            scale = np.sqrt((count - 1) / total(squares))
+        for s in range(strips):
+            if result == _MEAN:
+                store(out, s, t, mean)
+            elif not members[t, s]:
+                store(out, s, t, MISSING)
+            elif result == _SCALE:
+                store(out, s, t, finite(double(of_members(x, members, s, t)) / total(sums)))
+            else:
+                store(out, s, t, finite((double(of_members(x, members, s, t)) - mean) * scale))
 
 
 @kernel
-def cs_zscore(x: Matrix, universe: Mask, out: Matrix) -> None:
-    _centre(x, universe, _ZSCORE, out)
+def cs_zscore(x: Strips, cut: Cut, out: Strips) -> None:
+    _centre(x.place, cut.members, cut.ends, _ZSCORE, out.place)
 
 
 @kernel
-def cs_demean(x: Matrix, universe: Mask, out: Matrix) -> None:
-    _centre(x, universe, _DEMEAN, out)
+def cs_demean(x: Strips, cut: Cut, out: Strips) -> None:
+    _centre(x.place, cut.members, cut.ends, _DEMEAN, out.place)
 
 
 @kernel
-def cs_mean(x: Matrix, universe: Mask, out: Matrix) -> None:
-    _centre(x, universe, _MEAN, out)
+def cs_mean(x: Strips, cut: Cut, out: Strips) -> None:
+    _centre(x.place, cut.members, cut.ends, _MEAN, out.place)
 
 
 @kernel
-@compiled
-def cs_scale(x: Matrix, universe: Mask, out: Matrix) -> None:
-    for t in range(len(x)):
-        row, members, total = x[t], universe[t], 0.0
-        for j in range(len(row)):
-            total += abs(or_zero(row[j])) if members[j] else 0.0
-        for j in range(len(row)):
-            out[t, j] = finite_if(members[j], row[j] / total)
+def cs_scale(x: Strips, cut: Cut, out: Strips) -> None:
+    _centre(x.place, cut.members, cut.ends, _SCALE, out.place)
 
 
 @kernel
-def sector_neutral(x: Matrix, universe: Mask, sectors: Codes, out: Matrix) -> None:
-    groups = (sectors + 1).astype(np.uint32)
-    _centre_groups(x, universe, groups, np.empty((2, groups.max() + 1)), out)
+def sector_neutral(x: Strips, cut: Cut, out: Strips) -> None:
+    if cut.groups is None:
+        raise FormulaError("This formula needs sectors. Give a file of them with --sectors.")
+    sums, line = np.empty((cut.groups.max() + 1, 2)), np.empty(LANES)
+    _centre_groups(x.place, cut.members, cut.ends, cut.groups, sums, line, out.place)
 
 
 @compiled
 def _centre_groups(
-    x: Matrix, universe: Mask, groups: NDArray[np.uint32], room: Floats, out: Matrix
+    x: Place, members: Bits, ends: Codes, groups: Codes, sums: Floats, line: Floats, out: Place
 ) -> None:
     """Group 0 is the assets with no sector."""
-    bars, assets = x.shape
-    means, counts = room[0], room[1]
-    for t in range(bars):
-        means[:] = 0
-        counts[:] = 0
-        for j in range(assets):
-            if universe[t, j] & present(x[t, j]):
-                means[groups[j]] += x[t, j]
-                counts[groups[j]] += 1
-        for group in range(len(means)):
-            means[group] = means[group] / counts[group] if group else np.nan
-        for j in range(assets):
-            out[t, j] = finite_if(universe[t, j], x[t, j] - means[groups[j]])
+    for t in range(len(members)):
+        for group in range(len(sums)):
+            sums[group, 0] = sums[group, 1] = 0
+        for s in range(len(ends)):
+            if members[t, s]:
+                expect(x, s, t)
+                for j in range(LANES):
+                    value = cells(at(x, s, t))[j]
+                    if members[t, s] >> j & 1 and not np.isnan(value):
+                        own = np.uint32(groups[np.uint64(s * LANES + j)])
+                        sums[own, 0] += value
+                        sums[own, 1] += 1
+        for group in range(len(sums)):
+            sums[group, 0] = sums[group, 0] / sums[group, 1] if group else np.nan
+        for s in range(len(ends)):
+            if members[t, s]:
+                expect(out, s, t)
+                for j in range(LANES):
+                    line[j] = sums[np.uint32(groups[np.uint64(s * LANES + j)]), 0]
+                means = doubles(line.ctypes.data)[0]
+                store(out, s, t, finite(of_members(x, members, s, t) - means))
+            elif t < ends[s]:
+                store(out, s, t, MISSING)

@@ -5,232 +5,155 @@ Each asset keeps the peak of its sum of squares; when the variance falls far bel
 are worked out afresh around a value inside the window. That also makes a constant window exact.
 """
 
-import numpy as np
-
-from ...arrays import Floats, Matrix
-from .compiler import (
-    Flags,
-    compiled,
-    finite_if,
-    flags,
-    kernel,
-    needed,
-    next_flagged,
-    present,
-    scratch,
-)
+from .compiler import inlined, kernel
+from .lanes import Lanes, double, pick, root, signed_as, single, some, whole
+from .pointers import Strip
+from .values import MISSING, divided, finite_if, needed, present
 
 _TRUSTED = 1e-6
 """The least share of the peak that leaves the variance some ten good digits."""
 
-_STD, _ZSCORE, _SKEW = range(3)
-_COV, _CORR, _BETA, _RESID, _RSQUARE = range(5)
+STD, _ZSCORE, _SKEW = range(3)
+_COV, CORR, _BETA, _SLOPE, _RESID, RSQUARE = range(6)
+"""From `_SLOPE` on, y is regressed on time."""
 
 
-@compiled
-def _eroded(n: float, total: float, squares: float, peak: float) -> bool:
+@inlined
+def _eroded(n: Lanes, total: Lanes, squares: Lanes, peak: Lanes) -> Lanes:
     return n * squares - total * total < _TRUSTED * n * peak
 
 
-@compiled
-def _restart_single(x: Matrix, first: int, t: int, j: int, state: Floats) -> None:
-    anchored, anchor, s1, s2, s3 = False, 0.0, 0.0, 0.0, 0.0
-    for s in range(t, first - 1, -1):
-        if present(x[s, j]):
-            if not anchored:
-                anchored, anchor = True, np.float64(x[s, j])
-            d = x[s, j] - anchor
-            s1, s2, s3 = s1 + d, s2 + d * d, s3 + d * d * d
-    for row, value in enumerate((anchor, s1, s2, s3, s2)):
-        state[row + 1, j] = value
+@inlined
+def _about(anchor: Lanes, x: Lanes, wanted: Lanes) -> Lanes:
+    return pick(wanted, x - anchor, 0)
 
 
-@compiled
-def _finish_single(state: Floats, x: Matrix, need: int, result: int, out: Matrix) -> None:
-    """A loop for each result: inside one loop, the processor would work out all of them."""
-    counts, anchor, s1, s2, s3 = state[0], state[1], state[2], state[3], state[4]
-    if result == _STD:
-        for j in range(len(out)):
-            n = counts[j]
-            value = np.sqrt((n * s2[j] - s1[j] * s1[j]) / (n * (n - 1)))
-            out[j] = finite_if(n >= need, value)
-    elif result == _ZSCORE:
-        for j in range(len(out)):
-            n = counts[j]
-            scatter = n * s2[j] - s1[j] * s1[j]
-            value = (n * (x[j] - anchor[j]) - s1[j]) * np.sqrt((n - 1) / (n * scatter))
-            out[j] = finite_if(n >= need, value)
-    else:
-        for j in range(len(out)):
-            n, total = counts[j], s1[j]
-            scatter = n * s2[j] - total * total
-            third = n * (n * s3[j] - 3 * total * s2[j]) + 2 * total * total * total
-            value = third * np.sqrt(n * (n - 1) * scatter) / (scatter * scatter * (n - 2))
-            out[j] = finite_if(n >= need, value)
-
-
-@compiled
-def _run_single(
-    x: Matrix, w: int, lenient: bool, result: int, state: Floats, eroded: Flags, out: Matrix
-) -> None:
-    bars, assets = x.shape
-    need = max(int(needed(w, lenient)), 3 if result == _SKEW else 2)
-    n, anchor, s1, s2, s3, peak = state[0], state[1], state[2], state[3], state[4], state[5]
+@inlined
+def single_moments(bars: int, x: Strip, w: int, out: Strip, lenient: int, result: int) -> None:
+    need, count = max(needed(w, lenient), 3 if result == _SKEW else 2), whole(0)
+    n = pairs = share = anchor = s1 = s2 = s3 = peak = double(0)
     for t in range(bars):
-        new, old, full = x[t], x[max(t - w, 0)], t >= w
-        for j in range(assets):
-            u, p = new[j] - anchor[j], old[j] - anchor[j]
-            enters, leaves = present(u), present(p) & full
-            u, p = u if enters else 0.0, p if leaves else 0.0
-            n[j] = count = n[j] + (1.0 if enters else 0.0) - (1.0 if leaves else 0.0)
-            s1[j] = total = s1[j] + (u - p)
-            s2[j] = squares = s2[j] + (u * u - p * p)
-            if result == _SKEW:
-                s3[j] += u * u * u - p * p * p
-            peak[j] = highest = max(peak[j], squares)
-            eroded[j] = _eroded(count, total, squares, highest)
-        j = next_flagged(eroded, 0)
-        while j < assets:
-            _restart_single(x, max(t - w + 1, 0), t, j, state)
-            j = next_flagged(eroded, j + 1)
-        _finish_single(state, new, need, result, out[t])
+        new, old = x[t], x[t - w] if t >= w else single(MISSING)
+        enters, leaves = present(new), present(old)
+        if some((enters | leaves) & ~(enters & leaves)):
+            count += whole(enters) - whole(leaves)
+            n = double(count)
+            pairs = n * (n - 1)
+            share = 1 / pairs
+        u, p = _about(anchor, new, enters), _about(anchor, old, leaves)
+        s1, s2, s3 = s1 + (u - p), s2 + (u * u - p * p), s3 + (u * u * u - p * p * p)
+        peak = pick(s2 > peak, s2, peak)
+        stale = _eroded(n, s1, s2, peak)
+        if some(stale):
+            anchor, unset = pick(stale, 0, anchor), stale
+            s1, s2, s3 = pick(stale, 0, s1), pick(stale, 0, s2), pick(stale, 0, s3)
+            for s in range(t, max(t - w, -1), -1):
+                seen = stale & present(x[s])
+                anchor, unset = pick(seen & unset, x[s], anchor), unset & ~seen
+                d = _about(anchor, x[s], seen)
+                s1, s2, s3 = s1 + d, s2 + d * d, s3 + d * d * d
+            peak = pick(stale, s2, peak)
+        scatter = n * s2 - s1 * s1
+        if result == STD:
+            value = root(divided(scatter, pairs, share))
+        elif result == _ZSCORE:
+            value = (n * (new - anchor) - s1) * root((n - 1) / (n * scatter))
+        else:
+            third = n * (n * s3 - 3 * s1 * s2) + 2 * s1 * s1 * s1
+            value = third * root(pairs * scatter) / (scatter * scatter * (n - 2))
+        out[t] = finite_if(count >= need, value)
 
 
-@compiled
-def _restart_pair(x: Matrix, y: Matrix, first: int, t: int, j: int, state: Floats) -> None:
-    anchored, ax, ay, sx, sy, sxx, syy, sxy = False, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0
-    for s in range(t, first - 1, -1):
-        if present(x[s, j]) and present(y[s, j]):
-            if not anchored:
-                anchored, ax, ay = True, np.float64(x[s, j]), np.float64(y[s, j])
-            u, v = x[s, j] - ax, y[s, j] - ay
-            sx, sy, sxx, syy, sxy = sx + u, sy + v, sxx + u * u, syy + v * v, sxy + u * v
-    for row, value in enumerate((ax, ay, sx, sy, sxx, syy, sxy, sxx, syy)):
-        state[row + 1, j] = value
+@inlined
+def _pair_at(x: Strip, y: Strip, t: int, result: int) -> tuple[Lanes, Lanes, Lanes]:
+    """Both values, and whether they make a complete pair."""
+    u, v = single(t) if result >= _SLOPE else x[t], y[t]
+    return u, v, present(u) & present(v)
 
 
-@compiled
-def _scatter(state: Floats, j: int) -> tuple[float, float, float, float]:
-    """The count n, and n times the centred sums of xx, yy and xy."""
-    n, sx, sy = state[0, j], state[3, j], state[4, j]
-    return n, n * state[5, j] - sx * sx, n * state[6, j] - sy * sy, n * state[7, j] - sx * sy
-
-
-@compiled
-def _finish_pair(state: Floats, x: Matrix, y: Matrix, need: int, result: int, out: Matrix) -> None:
-    if result == _CORR:
-        for j in range(len(out)):
-            n, xx, yy, xy = _scatter(state, j)
-            square = finite_if(n >= need, xy * abs(xy) / (xx * yy))
-            out[j] = np.copysign(np.sqrt(abs(square)), square)  # a root is quicker in float32
-    elif result == _RESID:
-        for j in range(len(out)):
-            n, xx, yy, xy = _scatter(state, j)
-            u, v = n * (x[j] - state[1, j]) - state[3, j], n * (y[j] - state[2, j]) - state[4, j]
-            out[j] = finite_if(n >= need, (v * xx - u * xy) / (n * xx))
-    else:
-        for j in range(len(out)):
-            n, xx, yy, xy = _scatter(state, j)
-            above = xy * xy if result == _RSQUARE else xy
-            below = xx * yy if result == _RSQUARE else (xx if result == _BETA else n * (n - 1))
-            out[j] = finite_if(n >= need, above / below)
-
-
-@compiled
-def _run_pair(
-    x: Matrix,
-    y: Matrix,
-    w: int,
-    lenient: bool,
-    result: int,
-    state: Floats,
-    eroded: Flags,
-    out: Matrix,
+@inlined
+def pair_moments(
+    bars: int, x: Strip, y: Strip, w: int, out: Strip, lenient: int, result: int
 ) -> None:
-    bars, assets = x.shape
-    need = max(int(needed(w, lenient)), 3 if result == _RESID and not lenient else 2)
-    n, ax, ay, sx, sy = state[0], state[1], state[2], state[3], state[4]
-    sxx, syy, sxy, peak_x, peak_y = state[5], state[6], state[7], state[8], state[9]
+    need, count = max(needed(w, lenient), 3 if result == _RESID and not lenient else 2), whole(0)
+    ax = ay = sx = sy = sxx = syy = sxy = peak_x = peak_y = double(0)
     for t in range(bars):
-        new_x, new_y, old_x, old_y = x[t], y[t], x[max(t - w, 0)], y[max(t - w, 0)]
-        full = t >= w
-        for j in range(assets):
-            u, v = new_x[j] - ax[j], new_y[j] - ay[j]
-            p, q = old_x[j] - ax[j], old_y[j] - ay[j]
-            enters, leaves = present(u + v), present(p + q) & full
-            u, v = (u, v) if enters else (0.0, 0.0)
-            p, q = (p, q) if leaves else (0.0, 0.0)
-            n[j] = count = n[j] + (1.0 if enters else 0.0) - (1.0 if leaves else 0.0)
-            sx[j] = total_x = sx[j] + (u - p)
-            sy[j] = total_y = sy[j] + (v - q)
-            sxx[j] = xx = sxx[j] + (u * u - p * p)
-            syy[j] = yy = syy[j] + (v * v - q * q)
-            sxy[j] += u * v - p * q
-            peak_x[j] = top_x = max(peak_x[j], xx)
-            peak_y[j] = top_y = max(peak_y[j], yy)
-            eroded[j] = _eroded(count, total_x, xx, top_x) | _eroded(count, total_y, yy, top_y)
-        j = next_flagged(eroded, 0)
-        while j < assets:
-            _restart_pair(x, y, max(t - w + 1, 0), t, j, state)
-            j = next_flagged(eroded, j + 1)
-        _finish_pair(state, new_x, new_y, need, result, out[t])
-
-
-def _single(x: Matrix, w: int, result: int, out: Matrix, lenient: bool = False) -> None:
-    _run_single(x, w, lenient, result, scratch(6, x.shape[1], np.float64), flags(x.shape[1]), out)
-
-
-def _pair(x: Matrix, y: Matrix, w: int, result: int, out: Matrix, lenient: bool = False) -> None:
-    _run_pair(x, y, w, lenient, result, scratch(10, x.shape[1], np.float64), flags(x.shape[1]), out)
-
-
-def _clock(like: Matrix) -> Matrix:
-    clock = np.empty_like(like)
-    clock[:] = np.arange(len(like), dtype=np.float32)[:, None]
-    clock.flags.writeable = False
-    return clock
+        new_x, new_y, enters = _pair_at(x, y, t, result)
+        old_x, old_y, leaves = _pair_at(x, y, max(t - w, 0), result)
+        leaves &= whole(t) >= w
+        count += whole(enters) - whole(leaves)
+        n = double(count)
+        u, v = _about(ax, new_x, enters), _about(ay, new_y, enters)
+        p, q = _about(ax, old_x, leaves), _about(ay, old_y, leaves)
+        sx, sy, sxy = sx + (u - p), sy + (v - q), sxy + (u * v - p * q)
+        sxx, syy = sxx + (u * u - p * p), syy + (v * v - q * q)
+        peak_x, peak_y = pick(sxx > peak_x, sxx, peak_x), pick(syy > peak_y, syy, peak_y)
+        stale = _eroded(n, sx, sxx, peak_x) | _eroded(n, sy, syy, peak_y)
+        if some(stale):
+            ax, ay, unset = pick(stale, 0, ax), pick(stale, 0, ay), stale
+            sx, sy, sxy = pick(stale, 0, sx), pick(stale, 0, sy), pick(stale, 0, sxy)
+            sxx, syy = pick(stale, 0, sxx), pick(stale, 0, syy)
+            for s in range(t, max(t - w, -1), -1):
+                old_x, old_y, seen = _pair_at(x, y, s, result)
+                seen &= stale
+                ax, ay = pick(seen & unset, old_x, ax), pick(seen & unset, old_y, ay)
+                u, v, unset = _about(ax, old_x, seen), _about(ay, old_y, seen), unset & ~seen
+                sx, sy, sxx, syy, sxy = sx + u, sy + v, sxx + u * u, syy + v * v, sxy + u * v
+            peak_x, peak_y = pick(stale, sxx, peak_x), pick(stale, syy, peak_y)
+        xx, yy, xy = n * sxx - sx * sx, n * syy - sy * sy, n * sxy - sx * sy
+        if result == CORR:
+            value = xy * abs(xy) / (xx * yy)
+        elif result == RSQUARE:
+            value = xy * xy / (xx * yy)
+        elif result == _RESID:
+            value = ((n * (new_y - ay) - sy) * xx - (n * (new_x - ax) - sx) * xy) / (n * xx)
+        else:
+            value = xy / (n * (n - 1) if result == _COV else xx)
+        found = finite_if(count >= need, value)
+        # A root is quicker in float32.
+        out[t] = signed_as(root(abs(found)), found) if result == CORR else found
 
 
 @kernel
-def ts_std(x: Matrix, w: int, out: Matrix, lenient: bool = False) -> None:
-    _single(x, w, _STD, out, lenient)
+def ts_std(bars: int, x: Strip, w: int, out: Strip, room: int, lenient: int) -> None:
+    single_moments(bars, x, w, out, lenient, STD)
 
 
 @kernel
-def ts_zscore(x: Matrix, w: int, out: Matrix) -> None:
-    _single(x, w, _ZSCORE, out)
+def ts_zscore(bars: int, x: Strip, w: int, out: Strip, room: int, lenient: int) -> None:
+    single_moments(bars, x, w, out, lenient, _ZSCORE)
 
 
 @kernel
-def ts_skew(x: Matrix, w: int, out: Matrix, lenient: bool = False) -> None:
-    _single(x, w, _SKEW, out, lenient)
+def ts_skew(bars: int, x: Strip, w: int, out: Strip, room: int, lenient: int) -> None:
+    single_moments(bars, x, w, out, lenient, _SKEW)
 
 
 @kernel
-def ts_cov(x: Matrix, y: Matrix, w: int, out: Matrix, lenient: bool = False) -> None:
-    _pair(x, y, w, _COV, out, lenient)
+def ts_cov(bars: int, x: Strip, y: Strip, w: int, out: Strip, room: int, lenient: int) -> None:
+    pair_moments(bars, x, y, w, out, lenient, _COV)
 
 
 @kernel
-def ts_corr(x: Matrix, y: Matrix, w: int, out: Matrix, lenient: bool = False) -> None:
-    _pair(x, y, w, _CORR, out, lenient)
+def ts_corr(bars: int, x: Strip, y: Strip, w: int, out: Strip, room: int, lenient: int) -> None:
+    pair_moments(bars, x, y, w, out, lenient, CORR)
 
 
 @kernel
-def ts_beta(y: Matrix, x: Matrix, w: int, out: Matrix) -> None:
-    _pair(x, y, w, _BETA, out)
+def ts_beta(bars: int, y: Strip, x: Strip, w: int, out: Strip, room: int, lenient: int) -> None:
+    pair_moments(bars, x, y, w, out, lenient, _BETA)
 
 
 @kernel
-def ts_slope(x: Matrix, w: int, out: Matrix, lenient: bool = False) -> None:
-    _pair(_clock(x), x, w, _BETA, out, lenient)
+def ts_slope(bars: int, x: Strip, w: int, out: Strip, room: int, lenient: int) -> None:
+    pair_moments(bars, x, x, w, out, lenient, _SLOPE)
 
 
 @kernel
-def ts_resid(x: Matrix, w: int, out: Matrix, lenient: bool = False) -> None:
-    _pair(_clock(x), x, w, _RESID, out, lenient)
+def ts_resid(bars: int, x: Strip, w: int, out: Strip, room: int, lenient: int) -> None:
+    pair_moments(bars, x, x, w, out, lenient, _RESID)
 
 
 @kernel
-def ts_rsquare(x: Matrix, w: int, out: Matrix, lenient: bool = False) -> None:
-    _pair(_clock(x), x, w, _RSQUARE, out, lenient)
+def ts_rsquare(bars: int, x: Strip, w: int, out: Strip, room: int, lenient: int) -> None:
+    pair_moments(bars, x, x, w, out, lenient, RSQUARE)

@@ -2,170 +2,114 @@
 
 import numpy as np
 
-from ...arrays import Codes, Floats, Matrix
-from .compiler import INFINITY, MISSING, compiled, kernel, needed, present, scratch
-from .sums import blocks, count_window
-
-_UP, _DOWN = np.float32(1), np.float32(-1)
-
-
-@compiled
-def _extreme(
-    x: Matrix,
-    w: int,
-    lenient: bool,
-    direction: np.float32,
-    counts: Codes,
-    heads: Matrix,
-    tails: Matrix,
-    out: Matrix,
-) -> None:
-    bars, assets = x.shape
-    need = needed(w, lenient)
-    count, head = counts[0], heads[0]
-    head[:] = -INFINITY
-    for k in range(len(tails)):
-        tails[k][:] = -INFINITY
-    for t in range(bars):
-        i = t % w
-        if i == 0 and t:
-            head[:] = -INFINITY
-            for k in range(w - 2, -1, -1):
-                row, tail, later = x[t - w + k + 1], tails[k], tails[k + 1]
-                for j in range(assets):
-                    value, best = direction * row[j], later[j]
-                    tail[j] = value if value > best else best
-        count_window(x, t, w, count)
-        for j in range(assets):
-            value, best, older = direction * x[t, j], head[j], tails[i, j]
-            head[j] = best = value if value > best else best
-            out[t, j] = (
-                direction * (older if older > best else best) if count[j] >= need else MISSING
-            )
+from ...arrays import LANES
+from .compiler import inlined, kernel
+from .lanes import Lanes, pick, single, whole
+from .pointers import Cells, Doubles, Strip, scalars, singles, wholes
+from .values import DOUBLES, INFINITY, MISSING, counted, needed, present
 
 
-@compiled
-def _age_of_extreme(
-    x: Matrix,
-    w: int,
-    direction: np.float32,
-    tail_bars: Codes,
-    counts: Codes,
-    heads: Matrix,
-    tails: Matrix,
-    out: Matrix,
-) -> None:
-    bars, assets = x.shape
-    need = needed(w, False)
-    count, head_bar, head = counts[0], counts[1], heads[0]
-    head[:] = -INFINITY
-    for k in range(len(tails)):
-        tails[k][:] = -INFINITY
-    for t in range(bars):
-        i = t % w
-        if i == 0 and t:
-            head[:] = -INFINITY
-            for k in range(w - 2, -1, -1):
-                bar = np.int32(t - w + k + 1)
-                row, tail, later = x[bar], tails[k], tails[k + 1]
-                tail_bar, later_bar = tail_bars[k], tail_bars[k + 1]
-                for j in range(assets):
-                    value, best, best_bar = direction * row[j], later[j], later_bar[j]
-                    tail[j] = value if value > best else best
-                    tail_bar[j] = bar if value > best else best_bar
-        count_window(x, t, w, count)
-        now = np.int32(t)
-        for j in range(assets):
-            value, best, best_bar = direction * x[t, j], head[j], head_bar[j]
-            head_bar[j] = best_bar = now if value >= best else best_bar
-            head[j] = best = value if value >= best else best
-            older_bar = tail_bars[i, j]
-            age = np.int32(now - (older_bar if tails[i, j] > best else best_bar))
-            out[t, j] = np.float32(age) if count[j] >= need else MISSING
+@inlined
+def beats(x: Lanes, y: Lanes, highest: bool) -> Lanes:
+    return x > y if highest else x < y
+
+
+@inlined
+def _extreme(bars: int, x: Strip, w: int, out: Strip, room: int, need: int, highest: bool) -> None:
+    tails, count, worst = singles(room), whole(0), single(-INFINITY if highest else INFINITY)
+    for k in range(min(w, bars)):
+        tails[k] = worst
+    for start in range(0, bars, w):
+        head = tail = worst
+        for k in range(w - 2 if start else -1, -1, -1):
+            old = x[start - w + k + 1]
+            tails[k] = tail = pick(beats(old, tail, highest), old, tail)
+        for t in range(start, min(start + w, bars)):
+            count, tail = counted(count, x, t, w), tails[t - start]
+            head = pick(beats(x[t], head, highest), x[t], head)
+            out[t] = pick(count >= need, pick(beats(tail, head, highest), tail, head), MISSING)
+
+
+@inlined
+def _age_of_extreme(bars: int, x: Strip, w: int, out: Strip, room: int, highest: bool) -> None:
+    tails, tail_bars = singles(room), wholes(room + min(w, bars) * DOUBLES)
+    need, count, worst = needed(w, 0), whole(0), single(-INFINITY if highest else INFINITY)
+    for k in range(min(w, bars)):
+        tails[k], tail_bars[k] = worst, 0
+    for start in range(0, bars, w):
+        head, tail, head_bar, tail_bar = worst, worst, whole(0), whole(0)
+        for k in range(w - 2 if start else -1, -1, -1):
+            bar = start - w + k + 1
+            leads = beats(x[bar], tail, highest)
+            tails[k] = tail = pick(leads, x[bar], tail)
+            tail_bars[k] = tail_bar = pick(leads, bar, tail_bar)
+        for t in range(start, min(start + w, bars)):
+            count, leads = counted(count, x, t, w), x[t] >= head if highest else x[t] <= head
+            head, head_bar = pick(leads, x[t], head), pick(leads, t, head_bar)
+            best_bar = pick(beats(tails[t - start], head, highest), tail_bars[t - start], head_bar)
+            out[t] = pick(count >= need, single(t - best_bar), MISSING)
 
 
 @kernel
-def ts_max(x: Matrix, w: int, out: Matrix, lenient: bool = False) -> None:
-    _extreme(x, w, lenient, _UP, *blocks(x, w, np.float32), out)
+def ts_max(bars: int, x: Strip, w: int, out: Strip, room: int, lenient: int) -> None:
+    _extreme(bars, x, w, out, room, needed(w, lenient), True)
 
 
 @kernel
-def ts_min(x: Matrix, w: int, out: Matrix, lenient: bool = False) -> None:
-    _extreme(x, w, lenient, _DOWN, *blocks(x, w, np.float32), out)
+def ts_min(bars: int, x: Strip, w: int, out: Strip, room: int, lenient: int) -> None:
+    _extreme(bars, x, w, out, room, needed(w, lenient), False)
 
 
 @kernel
-def ts_argmax(x: Matrix, w: int, out: Matrix) -> None:
-    _age_of_extreme(x, w, _UP, blocks(x, w, np.int32)[2], *blocks(x, w, np.float32), out)
+def ts_argmax(bars: int, x: Strip, w: int, out: Strip, room: int) -> None:
+    _age_of_extreme(bars, x, w, out, room, True)
 
 
 @kernel
-def ts_argmin(x: Matrix, w: int, out: Matrix) -> None:
-    _age_of_extreme(x, w, _DOWN, blocks(x, w, np.int32)[2], *blocks(x, w, np.float32), out)
+def ts_argmin(bars: int, x: Strip, w: int, out: Strip, room: int) -> None:
+    _age_of_extreme(bars, x, w, out, room, False)
 
 
 @kernel
-def ts_rank(x: Matrix, w: int, out: Matrix, lenient: bool = False) -> None:
-    count, lead = scratch(2, x.shape[1], np.int32)
-    _count_ranks(x, w, lenient, count, lead, out)
-
-
-@kernel
-def ts_quantile(x: Matrix, w: int, q: float, out: Matrix, lenient: bool = False) -> None:
-    _quantiles(x, w, lenient, q, np.empty(w), out)
-
-
-@compiled
-def _tally(lead: np.int32, value: np.float32, other: np.float32) -> np.int32:
-    """Adds 1 if the value is above the other and takes 1 if below; missing is neither."""
-    return np.int32(np.int32(lead + np.int32(value > other)) - np.int32(value < other))
-
-
-@compiled
-def _count_ranks(x: Matrix, w: int, lenient: bool, count: Codes, lead: Codes, out: Matrix) -> None:
+def ts_rank(bars: int, x: Strip, w: int, out: Strip, room: int, lenient: int) -> None:
     """Counting vectorises, so it beats a sorted window at the lengths in use."""
-    bars, assets = x.shape
-    need = needed(w, lenient)
+    need, count = needed(w, lenient), whole(0)
+    one = min(w, 1)  # a literal 1 compiles to two instructions, where this takes one
     for t in range(bars):
-        count_window(x, t, w, count)
-        lead[:] = 0
-        now = x[t]
-        for s in range(max(t - w + 1, 0), t, 4):
-            # Four bars a pass; one that overshoots compares the current bar with itself.
-            a, b, c, d = x[s], x[min(s + 1, t)], x[min(s + 2, t)], x[min(s + 3, t)]
-            for j in range(assets):
-                v = now[j]
-                midway = _tally(_tally(lead[j], v, a[j]), v, b[j])
-                lead[j] = _tally(_tally(midway, v, c[j]), v, d[j])
-        for j in range(assets):
-            # Dividing gives equal fractions equal values; a reciprocal would break ties.
-            n = np.float32(count[j])
-            rank = (np.float32(lead[j]) + n + _UP) / (n + n)
-            out[t, j] = rank if (count[j] >= need) & present(now[j]) else MISSING
+        count, now, below, above = counted(count, x, t, w), x[t], whole(0), whole(0)
+        for s in range(max(t - w + 1, 0), t):
+            below = pick(x[s] < now, below + one, below)
+            above = pick(x[s] > now, above + one, above)
+        # Dividing gives equal fractions equal values; a reciprocal would break ties.
+        rank = single(below - above + count + 1) / single(count + count)
+        out[t] = pick((count >= need) & present(now), rank, MISSING)
 
 
-@compiled
-def _quantiles(x: Matrix, w: int, lenient: bool, q: float, ordered: Floats, out: Matrix) -> None:
-    bars, assets = x.shape
-    for j in range(assets):
+@kernel
+def ts_quantile(
+    bars: int, x: Cells, w: int, q: Doubles, out: Cells, room: int, lenient: int
+) -> None:
+    ordered = scalars(room)
+    for j in range(LANES):
         n = 0
         for t in range(bars):
-            if t >= w and present(x[t - w, j]):
+            new, old = x[t * LANES + j], x[(t - w) * LANES + j] if t >= w else MISSING
+            if not np.isnan(old):
                 n -= 1
                 i = n
                 carried = ordered[i]
-                while carried != x[t - w, j]:
+                while carried != old:
                     i -= 1
                     carried, ordered[i] = ordered[i], carried
-            if present(x[t, j]):
+            if not np.isnan(new):
                 i = n
-                while i and ordered[i - 1] > x[t, j]:
+                while i and ordered[i - 1] > new:
                     ordered[i] = ordered[i - 1]
                     i -= 1
-                ordered[i] = x[t, j]
+                ordered[i] = new
                 n += 1
-            out[t, j] = MISSING
+            out[t * LANES + j] = MISSING
             if n >= needed(w, lenient):
-                i = int(q * (n - 1))
+                i = int(q[0] * (n - 1))
                 low, high = ordered[i], ordered[min(i + 1, n - 1)]
-                out[t, j] = low + (high - low) * (q * (n - 1) - i)
+                out[t * LANES + j] = low + (high - low) * (q[0] * (n - 1) - i)

@@ -1,57 +1,56 @@
 """Qlib's windows, where a native kernel does the work."""
 
-from collections.abc import Callable
-from functools import partial
-
-import numpy as np
-
-from ...arrays import Matrix
 from ...expr.operators.qlib import EMA_SPANS, FLAT
 from . import moments, order, sums
-from .compiler import KERNELS, MISSING, kernel
+from .compiler import KERNELS, Kernel, inlined, kernel
+from .lanes import pick, whole
+from .pointers import Strip, singles
+from .values import MISSING, present
 
-_LENIENT: dict[str, Callable[..., None]] = {
-    "qlib_sum": sums.ts_sum,
-    "qlib_mean": sums.ts_mean,
-    "qlib_wma": sums.decay_linear,
-    "qlib_min": order.ts_min,
-    "qlib_max": order.ts_max,
-    "qlib_rank": order.ts_rank,
-    "qlib_quantile": order.ts_quantile,
-    "qlib_std": moments.ts_std,
-    "qlib_skew": moments.ts_skew,
-    "qlib_cov": moments.ts_cov,
-    "qlib_slope": moments.ts_slope,
-    "qlib_resid": moments.ts_resid,
-}
-KERNELS.update({name: partial(native, lenient=True) for name, native in _LENIENT.items()})
-
-
-@kernel
-def qlib_ema(x: Matrix, w: int, out: Matrix) -> None:
-    sums.ema(x, w, out, EMA_SPANS, lenient=True)
+KERNELS.update(
+    qlib_sum=Kernel(sums.ts_sum, lenient=True),
+    qlib_mean=Kernel(sums.ts_mean, lenient=True),
+    qlib_wma=Kernel(sums.decay_linear, lenient=True),
+    qlib_min=Kernel(order.ts_min, lenient=True),
+    qlib_max=Kernel(order.ts_max, lenient=True),
+    qlib_rank=Kernel(order.ts_rank, lenient=True),
+    qlib_quantile=Kernel(order.ts_quantile, lenient=True),
+    qlib_std=Kernel(moments.ts_std, lenient=True),
+    qlib_skew=Kernel(moments.ts_skew, lenient=True),
+    qlib_cov=Kernel(moments.ts_cov, lenient=True),
+    qlib_slope=Kernel(moments.ts_slope, lenient=True),
+    qlib_resid=Kernel(moments.ts_resid, lenient=True),
+)
 
 
 @kernel
-def qlib_corr(x: Matrix, y: Matrix, w: int, out: Matrix) -> None:
-    moments.ts_corr(x, y, w, out, lenient=True)
-    _blank_flat(x, w, out)
-    _blank_flat(y, w, out)
+def qlib_ema(bars: int, x: Strip, w: int, out: Strip, room: int) -> None:
+    sums.exponential(bars, x, w, out, room, 1, EMA_SPANS)
 
 
 @kernel
-def qlib_rsquare(x: Matrix, w: int, out: Matrix) -> None:
-    moments.ts_rsquare(x, w, out, lenient=True)
-    _blank_flat(x, w, out)
+def qlib_corr(bars: int, x: Strip, y: Strip, w: int, out: Strip, room: int) -> None:
+    moments.pair_moments(bars, x, y, w, out, 1, moments.CORR)
+    for side in (x, y):
+        _blank_flat(bars, side, w, out, singles(room))
 
 
 @kernel
-def or_false(a: Matrix, x: Matrix, out: Matrix) -> None:
-    np.copyto(out, np.nan_to_num(a))
-    out[np.logical_and.accumulate(np.isnan(x))] = MISSING
+def qlib_rsquare(bars: int, x: Strip, w: int, out: Strip, room: int) -> None:
+    moments.pair_moments(bars, x, x, w, out, 1, moments.RSQUARE)
+    _blank_flat(bars, x, w, out, singles(room))
 
 
-def _blank_flat(x: Matrix, w: int, out: Matrix) -> None:
-    spread = np.empty_like(out)
-    moments.ts_std(x, w, spread, lenient=True)
-    out[spread <= FLAT] = MISSING
+@kernel
+def or_false(bars: int, a: Strip, x: Strip, out: Strip) -> None:
+    begun = whole(0) > 0
+    for t in range(bars):
+        begun |= present(x[t])
+        out[t] = pick(begun, pick(present(a[t]), a[t], 0), MISSING)
+
+
+@inlined
+def _blank_flat(bars: int, x: Strip, w: int, out: Strip, spread: Strip) -> None:
+    moments.single_moments(bars, x, w, spread, 1, moments.STD)
+    for t in range(bars):
+        out[t] = pick(spread[t] <= FLAT, MISSING, out[t])

@@ -7,26 +7,30 @@ agree are then put in order by the values themselves.
 import numpy as np
 from numpy.typing import NDArray
 
-from ...arrays import Codes, Mask, Matrix
-from .compiler import MISSING, Flags, compiled, flags, kernel, next_flagged, present
+from ...arrays import LANES, Codes, Mask, Matrix, aligned, read_only
+from .compiler import compiled, inlined, kernel
+from .pointers import singles
+from .strips import Bits, Cut, Place, Strips, expect, of_members, store
+from .values import MISSING
 
 Keys = NDArray[np.uint32]
+Flags = NDArray[np.uint8]
 
-_CELLS_PER_SORT = 65_536
+_CELLS_PER_SORT = 32_768
 """Bars are ranked a few at a time, so that their keys stay in the processor's cache."""
 _ABSENT = np.uint32(0xFFFFFFFF)
 _SIGN = np.uint32(0x80000000)
 
 
 @compiled
-def _pack(x: Matrix, universe: Mask, column_bits: int, keys: Keys, counts: Codes) -> None:
+def _pack(x: Matrix, column_bits: int, keys: Keys, counts: Codes) -> None:
     for t in range(len(x)):
         row, count, low, high = keys[t], np.int32(0), _ABSENT, np.uint32(0)
         for j in range(len(row)):
             value = x[t, j] + np.float32(0)  # -0.0 becomes 0.0, its equal
             bits = np.float32(value).view(np.uint32)
             ordered = np.uint32(~bits if bits >= _SIGN else bits | _SIGN)
-            seen = universe[t, j] & present(value)
+            seen = not np.isnan(value)
             row[j] = key = ordered if seen else _ABSENT
             low, high = min(low, key), max(high, ordered if seen else np.uint32(0))
             count = np.int32(count + seen)
@@ -38,6 +42,15 @@ def _pack(x: Matrix, universe: Mask, column_bits: int, keys: Keys, counts: Codes
         for j in range(len(row)):
             key = np.uint32(np.uint32(np.uint32(row[j] - low) >> down) << up) | np.uint32(j)
             row[j] = _ABSENT if row[j] == _ABSENT else key
+
+
+@inlined
+def _next_flagged(row: Flags, j: int) -> int:
+    """The first set flag from j on, or the length. Skips eight at a time."""
+    eights = row.view(np.uint64)
+    while j < len(row) and not row[j]:
+        j = j + 1 if eights[j >> 3] else (j | 7) + 1
+    return j
 
 
 @compiled
@@ -68,7 +81,7 @@ def _unpack(
         for i in range(count):
             row[i] &= column_mask
             ranks[i] = np.float32(np.int32(i + 1)) / np.float32(count)
-        start = next_flagged(close, 0)
+        start = _next_flagged(close, 0)
         while start < count:
             end, tied = start + 1, True
             while close[end - 1]:
@@ -81,20 +94,83 @@ def _unpack(
                     for place in range(start, i):
                         ranks[place] = np.float32(start + i + 1) / np.float32(2 * count)
                     start = i
-            start = next_flagged(close, end)
+            start = _next_flagged(close, end)
         out[t][:] = MISSING
         for i in range(count):
             out[t, row[i]] = ranks[i]
 
 
+class _Ranker:
+    """Ranks the first rows of its `values` into its `ranks`."""
+
+    def __init__(self, bars: int, width: int) -> None:
+        self.step = max(min(_CELLS_PER_SORT // width, bars), 1)
+        self.values, self.ranks = aligned((self.step, width)), aligned((self.step, width))
+        self._keys, self._counts = (
+            np.empty((self.step, width), np.uint32),
+            np.empty(self.step, np.int32),
+        )
+        self._room = np.empty(width, np.float32), np.zeros(-(-width // 8) * 8, np.uint8)
+        self._bits = (width - 1).bit_length()
+
+    def rank(self, rows: int) -> None:
+        _pack(self.values[:rows], self._bits, self._keys, self._counts)
+        self._keys[:rows].sort(axis=1)
+        _unpack(self.values[:rows], self._bits, self._keys, self._counts, *self._room, self.ranks)
+
+
+def ranks(x: Matrix, universe: Mask) -> Matrix:
+    """`cs_rank` of a matrix."""
+    ranker, out = _Ranker(*x.shape), np.empty(x.shape, np.float32)
+    for start in range(0, len(x), ranker.step):
+        bars = slice(start, start + ranker.step)
+        rows = len(x[bars])
+        _mask(read_only(x[bars]), read_only(universe[bars]), ranker.values)
+        ranker.rank(rows)
+        out[bars] = ranker.ranks[:rows]
+    return read_only(out)
+
+
 @kernel
-def cs_rank(x: Matrix, universe: Mask, out: Matrix) -> None:
-    bars, assets = x.shape
-    step, column_bits = min(max(_CELLS_PER_SORT // assets, 1), bars), (assets - 1).bit_length()
-    keys, counts = np.empty((step, assets), np.uint32), np.empty(step, np.int32)
-    ranks, close = np.empty(assets, np.float32), flags(assets)
-    for start in range(0, bars, step):
-        rows = slice(start, start + step)
-        _pack(x[rows], universe[rows], column_bits, keys, counts)
-        keys[: bars - start].sort(axis=1)
-        _unpack(x[rows], column_bits, keys, counts, ranks, close, out[rows])
+def cs_rank(x: Strips, cut: Cut, out: Strips) -> None:
+    bars = len(cut.members)
+    ranker = _Ranker(bars, cut.widest * LANES)
+    for start in range(0, bars, ranker.step):
+        rows = min(ranker.step, bars - start)
+        _gather(x.place, cut.members, start, ranker.values[:rows])
+        ranker.rank(rows)
+        _scatter(ranker.ranks[:rows], cut.members, cut.ends, start, out.place)
+
+
+@compiled
+def _mask(x: Matrix, universe: Mask, out: Matrix) -> None:
+    for t in range(len(x)):
+        for j in range(x.shape[1]):
+            out[t, j] = x[t, j] if universe[t, j] else MISSING
+
+
+@compiled
+def _gather(x: Place, members: Bits, start: int, out: Matrix) -> None:
+    """Only the strips that have a member."""
+    for t in range(start, start + len(out)):
+        row, taken = singles(out[t - start].ctypes.data), 0
+        for s in range(members.shape[1]):
+            if members[t, s]:
+                expect(x, s, t)
+                row[taken] = of_members(x, members, s, t)
+                taken += 1
+        for rest in range(taken, out.shape[1] // LANES):
+            row[rest] = MISSING
+
+
+@compiled
+def _scatter(ranked: Matrix, members: Bits, ends: Codes, start: int, out: Place) -> None:
+    for t in range(start, start + len(ranked)):
+        row, taken = singles(ranked[t - start].ctypes.data), 0
+        for s in range(len(ends)):
+            if members[t, s]:
+                expect(out, s, t)
+                store(out, s, t, row[taken])
+                taken += 1
+            elif t < ends[s]:
+                store(out, s, t, MISSING)

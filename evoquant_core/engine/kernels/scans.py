@@ -1,106 +1,70 @@
 """Kernels that read each window afresh. The search uses none of them."""
 
-import numpy as np
-
-from ...arrays import Codes, Floats, Matrix
-from .compiler import (
-    INFINITY,
-    MISSING,
-    compiled,
-    finite_if,
-    kernel,
-    needed,
-    or_zero,
-    present,
-    scratch,
-)
-from .sums import count_window
-
-
-def _room(x: Matrix) -> tuple[Codes, Floats]:
-    return scratch(1, x.shape[1], np.int32)[0], scratch(3, x.shape[1], np.float64)
+from .compiler import inlined, kernel
+from .lanes import double, pick, single, whole
+from .order import beats
+from .pointers import Strip
+from .values import INFINITY, MISSING, counted, finite_if, needed, or_zero, present
 
 
 @kernel
-def ts_product(x: Matrix, w: int, out: Matrix) -> None:
-    _products(x, w, *_room(x), out)
-
-
-@kernel
-def qlib_mad(x: Matrix, w: int, out: Matrix) -> None:
-    _deviations(x, w, False, *_room(x), out)
-
-
-@kernel
-def qlib_kurt(x: Matrix, w: int, out: Matrix) -> None:
-    _deviations(x, w, True, *_room(x), out)
-
-
-@kernel
-def qlib_idxmax(x: Matrix, w: int, out: Matrix) -> None:
-    _places(x, w, np.float32(1), _room(x)[0], np.empty_like(out[0]), out)
-
-
-@kernel
-def qlib_idxmin(x: Matrix, w: int, out: Matrix) -> None:
-    _places(x, w, np.float32(-1), _room(x)[0], np.empty_like(out[0]), out)
-
-
-@compiled
-def _products(x: Matrix, w: int, count: Codes, room: Floats, out: Matrix) -> None:
-    bars, assets = x.shape
-    product = room[0]
+def ts_product(bars: int, x: Strip, w: int, out: Strip) -> None:
+    count = whole(0)
     for t in range(bars):
-        count_window(x, t, w, count)
-        product[:] = 1
+        count, product = counted(count, x, t, w), double(1)
         for s in range(max(t - w + 1, 0), t + 1):
-            for j in range(assets):
-                product[j] *= x[s, j] if present(x[s, j]) else 1.0
-        for j in range(assets):
-            out[t, j] = finite_if(count[j] >= needed(w, False), product[j])
+            product *= pick(present(x[s]), x[s], 1)
+        out[t] = finite_if(count >= needed(w, 0), product)
 
 
-@compiled
-def _deviations(x: Matrix, w: int, kurtosis: bool, count: Codes, room: Floats, out: Matrix) -> None:
-    bars, assets = x.shape
-    mean, low, fourth = room[0], room[1], room[2]
+@inlined
+def _deviations(bars: int, x: Strip, w: int, out: Strip, kurtosis: bool) -> None:
+    count = whole(0)
     for t in range(bars):
-        count_window(x, t, w, count)
-        for j in range(assets):
-            mean[j] = low[j] = fourth[j] = 0.0
-        for s in range(max(t - w + 1, 0), t + 1):
-            for j in range(assets):
-                mean[j] += or_zero(x[s, j])
-        for j in range(assets):
-            mean[j] /= count[j]
-        for s in range(max(t - w + 1, 0), t + 1):
-            for j in range(assets):
-                d = or_zero(x[s, j] - mean[j])
-                low[j] += d * d if kurtosis else abs(d)
-                fourth[j] += d * d * d * d
-        for j in range(assets):
-            n = np.float64(count[j])
-            if kurtosis:
-                excess = n * fourth[j] / (low[j] * low[j]) - 3
-                value = ((n + 1) * excess + 6) * (n - 1) / ((n - 2) * (n - 3))
-                out[t, j] = finite_if(count[j] >= 4, value)
-            else:
-                out[t, j] = low[j] / n
+        count, first = counted(count, x, t, w), max(t - w + 1, 0)
+        n = double(count)
+        mean = low = fourth = double(0)
+        for s in range(first, t + 1):
+            mean += or_zero(x[s])
+        mean /= n
+        for s in range(first, t + 1):
+            d = pick(present(x[s]), x[s] - mean, 0)
+            low += d * d if kurtosis else abs(d)
+            fourth += d * d * d * d
+        if kurtosis:
+            excess = n * fourth / (low * low) - 3
+            out[t] = finite_if(count >= 4, ((n + 1) * excess + 6) * (n - 1) / ((n - 2) * (n - 3)))
+        else:
+            out[t] = low / n
 
 
-@compiled
-def _places(
-    x: Matrix, w: int, direction: np.float32, length: Codes, best: Matrix, out: Matrix
-) -> None:
-    bars, assets = x.shape
+@inlined
+def _places(bars: int, x: Strip, w: int, out: Strip, highest: bool) -> None:
+    length = whole(0)
     for t in range(bars):
-        place = out[t]
-        for j in range(assets):
-            length[j] = min(length[j] + 1, w) if length[j] or present(x[t, j]) else 0
-            best[j], place[j] = -INFINITY, MISSING
+        length += whole(((length > 0) | present(x[t])) & (length < w))
+        best, place = single(-INFINITY if highest else INFINITY), single(MISSING)
         for s in range(max(t - w + 1, 0), t + 1):
-            age = np.float32(t - s)
-            for j in range(assets):
-                value, leader, held = direction * x[s, j], best[j], place[j]
-                best[j] = value if value > leader else leader
-                place[j] = np.float32(length[j]) - age if value > leader else held
+            leads = beats(x[s], best, highest)
+            best, place = pick(leads, x[s], best), pick(leads, length - (t - s), place)
+        out[t] = place
+
+
+@kernel
+def qlib_mad(bars: int, x: Strip, w: int, out: Strip) -> None:
+    _deviations(bars, x, w, out, False)
+
+
+@kernel
+def qlib_kurt(bars: int, x: Strip, w: int, out: Strip) -> None:
+    _deviations(bars, x, w, out, True)
+
+
+@kernel
+def qlib_idxmax(bars: int, x: Strip, w: int, out: Strip) -> None:
+    _places(bars, x, w, out, True)
+
+
+@kernel
+def qlib_idxmin(bars: int, x: Strip, w: int, out: Strip) -> None:
+    _places(bars, x, w, out, False)

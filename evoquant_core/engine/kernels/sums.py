@@ -5,165 +5,102 @@ time is cut into blocks of one window: each window is the tail of one block plus
 next, and both are plain cumulative sums (van Herk's scheme for rolling maxima).
 """
 
-from typing import Any
-
-import numpy as np
-from numpy.typing import NDArray
-
-from ...arrays import Codes, Floats, Matrix
 from ...expr.operators.time_series import EMA_SPANS
-from .compiler import compiled, finite_if, kernel, needed, or_zero, present, scratch
+from .compiler import inlined, kernel
+from .lanes import double, pick, some, whole
+from .pointers import Strip, doubles, scalars
+from .values import DOUBLES, counted, divided, finite_if, needed, or_zero, present
 
 _SUM, _MEAN, _RATIO = range(3)
 
 
-def blocks(x: Matrix, w: int, kind: type[np.generic]) -> tuple[Codes, NDArray[Any], NDArray[Any]]:
-    """Room for two rows of counts, two of heads, and a tail for each bar of a block."""
-    bars, assets = x.shape
-    return (
-        scratch(2, assets, np.int32),
-        scratch(2, assets, kind),
-        scratch(min(w, bars), assets, kind),
-    )
+@inlined
+def _sums(bars: int, x: Strip, w: int, out: Strip, room: int, need: int, result: int) -> None:
+    tails, count, n, share = doubles(room), whole(0), double(0), double(0)
+    for k in range(min(w, bars)):
+        tails[k] = 0
+    for start in range(0, bars, w):
+        head = tail = double(0)
+        for k in range(w - 2 if start else -1, -1, -1):
+            tails[k] = tail = tail + or_zero(x[start - w + k + 1])
+        for t in range(start, min(start + w, bars)):
+            before, count = count, counted(count, x, t, w)
+            head += or_zero(x[t])
+            value = head + tails[t - start]
+            if result == _RATIO:
+                value = (double(count) * x[t] - value) / abs(value)
+            elif result == _MEAN:
+                if some(count != before):
+                    n, share = double(count), 1 / double(count)
+                value = divided(value, n, share)
+            out[t] = finite_if(count >= need, value)
 
 
-@compiled
-def count_window(x: Matrix, t: int, w: int, count: Codes) -> None:
-    """Moves each asset's count of present values on to the window that ends at t."""
-    if t < w:
-        for j in range(x.shape[1]):
-            count[j] += present(x[t, j])
-    else:
-        for j in range(x.shape[1]):
-            count[j] += np.int32(present(x[t, j])) - np.int32(present(x[t - w, j]))
+@kernel
+def ts_sum(bars: int, x: Strip, w: int, out: Strip, room: int, lenient: int) -> None:
+    _sums(bars, x, w, out, room, needed(w, lenient), _SUM)
 
 
-@compiled
-def _sums(
-    x: Matrix,
-    w: int,
-    lenient: bool,
-    result: int,
-    counts: Codes,
-    heads: Floats,
-    tails: Floats,
-    out: Matrix,
+@kernel
+def ts_mean(bars: int, x: Strip, w: int, out: Strip, room: int, lenient: int) -> None:
+    _sums(bars, x, w, out, room, needed(w, lenient), _MEAN)
+
+
+@kernel
+def ts_ratio(bars: int, x: Strip, w: int, out: Strip, room: int, lenient: int) -> None:
+    _sums(bars, x, w, out, room, needed(w, lenient), _RATIO)
+
+
+@kernel
+def decay_linear(bars: int, x: Strip, w: int, out: Strip, room: int, lenient: int) -> None:
+    tails, need, count, weight = doubles(room), needed(w, lenient), whole(0), whole(0)
+    n = share = double(0)
+    for k in range(min(w, bars)):
+        tails[k] = 0
+    for start in range(0, bars, w):
+        plain = tail = double(0)
+        for k in range(w - 2 if start else -1, -1, -1):
+            plain += or_zero(x[start - w + k + 1])
+            tails[k] = tail = tail + plain
+        plain = head = double(0)
+        for t in range(start, min(start + w, bars)):
+            # A bar later, every value's weight is 1 less.
+            change = pick(present(x[t]), whole(w), 0) - count
+            if some(change != 0):
+                weight += change
+                n, share = double(weight), 1 / double(weight)
+            count, value = counted(count, x, t, w), or_zero(x[t])
+            head += w * value - plain
+            plain += value
+            out[t] = finite_if(count >= need, divided(head + tails[t - start], n, share))
+
+
+@inlined
+def exponential(
+    bars: int, x: Strip, w: int, out: Strip, room: int, lenient: int, spans: int
 ) -> None:
-    bars, assets = x.shape
-    need = needed(w, lenient)
-    count, head = counts[0], heads[0]
-    for t in range(bars):
-        i = t % w
-        if i == 0 and t:
-            head[:] = 0
-            for k in range(w - 2, -1, -1):
-                row, tail, later = x[t - w + k + 1], tails[k], tails[k + 1]
-                for j in range(assets):
-                    tail[j] = later[j] + or_zero(row[j])
-        count_window(x, t, w, count)
-        if result == _RATIO:
-            for j in range(assets):
-                head[j] += or_zero(x[t, j])
-                total = head[j] + tails[i, j]
-                ratio = (count[j] * np.float64(x[t, j]) - total) / abs(total)
-                out[t, j] = finite_if(count[j] >= need, ratio)
-        elif result == _MEAN:
-            for j in range(assets):
-                head[j] += or_zero(x[t, j])
-                out[t, j] = finite_if(count[j] >= need, (head[j] + tails[i, j]) / count[j])
-        else:
-            for j in range(assets):
-                head[j] += or_zero(x[t, j])
-                out[t, j] = finite_if(count[j] >= need, head[j] + tails[i, j])
+    span, need, keep, count = spans * w, needed(w, lenient), (w - 1) / (w + 1), whole(0)
+    size = min(span, bars)
+    tails, tail_weights = doubles(room), doubles(room + size * DOUBLES)
+    faded = scalars(room + 2 * size * DOUBLES)
+    for k in range(size + 1):
+        faded[k] = keep**k
+    for k in range(size):
+        tails[k] = tail_weights[k] = 0
+    for start in range(0, bars, span):
+        head = head_weight = tail = tail_weight = double(0)
+        for k in range(span - 2 if start else -1, -1, -1):
+            old, share = x[start - span + k + 1], double(faded[span - 2 - k])
+            tails[k] = tail = tail + share * or_zero(old)
+            tail_weights[k] = tail_weight = tail_weight + pick(present(old), share, 0)
+        for t in range(start, min(start + span, bars)):
+            i, count = t - start, counted(count, x, t, span if lenient else w)
+            head = keep * head + or_zero(x[t])
+            head_weight = keep * head_weight + pick(present(x[t]), double(1), 0)
+            weight = head_weight + faded[i + 1] * tail_weights[i]
+            out[t] = finite_if(count >= need, (head + faded[i + 1] * tails[i]) / weight)
 
 
 @kernel
-def ts_sum(x: Matrix, w: int, out: Matrix, lenient: bool = False) -> None:
-    _sums(x, w, lenient, _SUM, *blocks(x, w, np.float64), out)
-
-
-@kernel
-def ts_mean(x: Matrix, w: int, out: Matrix, lenient: bool = False) -> None:
-    _sums(x, w, lenient, _MEAN, *blocks(x, w, np.float64), out)
-
-
-@kernel
-def ts_ratio(x: Matrix, w: int, out: Matrix) -> None:
-    _sums(x, w, False, _RATIO, *blocks(x, w, np.float64), out)
-
-
-@kernel
-def decay_linear(x: Matrix, w: int, out: Matrix, lenient: bool = False) -> None:
-    _linear(x, w, lenient, *blocks(x, w, np.float64), out)
-
-
-@kernel
-def ema(x: Matrix, w: int, out: Matrix, spans: int = EMA_SPANS, lenient: bool = False) -> None:
-    counts, heads, tails = blocks(x, spans * w, np.float64)
-    _exponential(x, w, spans * w, lenient, counts, heads, tails, np.zeros_like(tails), out)
-
-
-@compiled
-def _linear(
-    x: Matrix, w: int, lenient: bool, counts: Codes, heads: Floats, tails: Floats, out: Matrix
-) -> None:
-    bars, assets = x.shape
-    need = needed(w, lenient)
-    count, weight, plain, head = counts[0], counts[1], heads[0], heads[1]
-    for t in range(bars):
-        i = t % w
-        if i == 0 and t:
-            plain[:] = 0
-            for k in range(w - 2, -1, -1):
-                row, tail, later = x[t - w + k + 1], tails[k], tails[k + 1]
-                for j in range(assets):
-                    plain[j] += or_zero(row[j])
-                    tail[j] = later[j] + plain[j]
-            plain[:] = 0
-            head[:] = 0
-        # A bar later, every value's weight is 1 less.
-        for j in range(assets):
-            weight[j] += (w if present(x[t, j]) else 0) - count[j]
-        count_window(x, t, w, count)
-        for j in range(assets):
-            value = or_zero(x[t, j])
-            head[j] += w * value - plain[j]
-            plain[j] += value
-            out[t, j] = finite_if(count[j] >= need, (head[j] + tails[i, j]) / weight[j])
-
-
-@compiled
-def _exponential(
-    x: Matrix,
-    w: int,
-    span: int,
-    lenient: bool,
-    counts: Codes,
-    heads: Floats,
-    tails: Floats,
-    tail_weights: Floats,
-    out: Matrix,
-) -> None:
-    bars, assets = x.shape
-    need, keep = needed(w, lenient), (w - 1) / (w + 1)
-    count, head, head_weight = counts[0], heads[0], heads[1]
-    for t in range(bars):
-        i = t % span
-        if i == 0 and t:
-            head[:] = 0
-            head_weight[:] = 0
-            for k in range(span - 2, -1, -1):
-                row, share = x[t - span + k + 1], keep ** (span - 2 - k)
-                tail, later = tails[k], tails[k + 1]
-                for j in range(assets):
-                    tail[j] = later[j] + share * or_zero(row[j])
-                tail, later = tail_weights[k], tail_weights[k + 1]
-                for j in range(assets):
-                    tail[j] = later[j] + (share if present(row[j]) else 0.0)
-        count_window(x, t, span if lenient else w, count)
-        faded = keep ** (i + 1)
-        for j in range(assets):
-            head[j] = keep * head[j] + or_zero(x[t, j])
-            head_weight[j] = keep * head_weight[j] + (1.0 if present(x[t, j]) else 0.0)
-            mean = (head[j] + faded * tails[i, j]) / (head_weight[j] + faded * tail_weights[i, j])
-            out[t, j] = finite_if(count[j] >= need, mean)
+def ema(bars: int, x: Strip, w: int, out: Strip, room: int, lenient: int) -> None:
+    exponential(bars, x, w, out, room, lenient, EMA_SPANS)

@@ -48,7 +48,7 @@ def rank_ic(subject: Subject) -> Finding:
     """The Newey-West t of its rank IC. The threshold rises to the Bonferroni bound for the number
     of trials.
     """
-    t = stats.newey_west_t(subject.book.rank_ic(subject.values, subject.book.labels)[subject.bars])
+    t = stats.newey_west_t(subject.book.rank_ic(subject.scores)[subject.bars])
     trials = subject.odds.trials
     bound = max(subject.protocol.checks.rank_ic, stats.bonferroni_t(trials))
     return Finding(t, f"Its rank IC has a t of {t:.1f}, after {trials:,} trials.", threshold=bound)
