@@ -13,6 +13,8 @@ from .kernels.values import DOUBLES, or_zero, present
 
 _FLAT = 1e-6
 """Averaged weights whose absolute sum is below this have cancelled out; the rest is rounding."""
+_GRID = 1536.0
+"""Adding it rounds a weight to 2**-42. A window's sum is then exact, and comes back to just 0."""
 _ROWS = 6
 """Of float64 in `_trade`, before the window's."""
 _Live = NDArray[np.uint32]
@@ -92,7 +94,7 @@ def _average_in(wanted: Strip, scale: float, live: _Live, oldest: Strip, window:
     """Swaps the oldest weights in the window's sum for the newest, and makes that sum `wanted`."""
     sizes = double(0)
     for k in range(len(live)):
-        s, weight = live[k], wanted[k] * scale
+        s, weight = live[k], wanted[k] * scale + _GRID - _GRID
         wanted[k] = window[s] = summed = window[s] + (weight - oldest[s])
         oldest[s] = weight
         sizes += abs(summed)

@@ -13,9 +13,6 @@ from .odds import Odds
 from .subject import Subject
 from .verdicts import Check, Verdict
 
-_BATCH = 8
-"""Finalists that share one backdrop."""
-
 
 class _Hearing(NamedTuple):
     finalists: Sequence[Finalist]
@@ -47,8 +44,9 @@ def admit(
 
 
 def _fan_out(arena: Arena, hearing: _Hearing, executor: Executor) -> dict[str, list[Check]]:
-    starts = range(0, len(hearing.finalists), _BATCH)
-    batches = [hearing._replace(finalists=hearing.finalists[i : i + _BATCH]) for i in starts]
+    """One batch for each worker, since each batch works out a backdrop."""
+    count = min(executor.width, len(hearing.finalists))
+    batches = [hearing._replace(finalists=hearing.finalists[i::count]) for i in range(count)]
     return {name: own for batch in executor.map(_hear, arena, batches) for name, own in batch}
 
 

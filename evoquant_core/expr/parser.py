@@ -1,13 +1,14 @@
 """Reads a formula by precedence climbing. The text is only ever data."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
 from ..errors import FormulaError
 from .dialects import DIALECTS, Dialect, Syntax
 from .dialects.syntax import COMPARISONS, LARGEST
 from .nodes import MAX_DEPTH, Expr, call, constant
+from .operators import OPERATORS
 
 MAX_LENGTH = 20_000
 _LEAF = re.compile(r"\b[^\W\d]\w*\b(?!\()")
@@ -37,6 +38,34 @@ def parse(text: str, names: Mapping[str, Expr], dialect: Dialect = "native") -> 
         return _read(text, names, dialect)
     except FormulaError as error:
         raise FormulaError(f"Cannot use the formula {_cut(text)!r}: {_cut(str(error))}.") from None
+
+
+def recaller(names: Mapping[str, Expr]) -> Callable[[str], Expr]:
+    """A parser for canonical text only, which builds each part once for as long as it is kept."""
+    known: dict[str, Expr] = {}
+
+    def recall(text: str) -> Expr:
+        if text not in known:
+            name, called, rest = text.partition("(")
+            if called:
+                parts, count = _arguments(rest[:-1]), len(OPERATORS[name].inputs)
+                args = list(map(recall, parts[:count]))
+                known[text] = call(name, args, list(map(float, parts[count:])))
+            else:
+                known[text] = names.get(text) or parse(text, names)
+        return known[text]
+
+    return recall
+
+
+def _arguments(text: str) -> list[str]:
+    parts, start, end, depth = [], 0, 0, 0
+    for piece in text.split(", "):
+        end, depth = end + len(piece) + 2, depth + piece.count("(") - piece.count(")")
+        if not depth:
+            parts.append(text[start : end - 2])
+            start = end
+    return parts
 
 
 def in_dialect(text: str, dialect: Dialect) -> str:

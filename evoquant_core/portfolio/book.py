@@ -2,6 +2,7 @@
 
 from copy import copy
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -15,7 +16,7 @@ Scores = Matrix | Strips
 """Strips must come from an evaluator of the same panel."""
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Track:
     """A book's figures, one for each bar."""
 
@@ -33,14 +34,20 @@ class Track:
 
     def held(self, bars: slice) -> slice:
         """The part of `bars` from the book's first position on."""
-        trades = self.turnover > 0
-        first = int(trades.argmax()) if trades.any() else len(trades)
-        return slice(max(bars.start, first), bars.stop)
+        return slice(max(bars.start, self._first), bars.stop)
 
     def net(self, bars: slice) -> Floats:
-        bars = self.held(bars)
-        net = self.gross[bars] - self.cost * self.turnover[bars]
-        return net if self.fees is None else net - self.fees[bars]
+        return self._net[self.held(bars)]
+
+    @cached_property
+    def _first(self) -> int:
+        trades = self.turnover > 0
+        return int(trades.argmax()) if trades.any() else len(trades)
+
+    @cached_property
+    def _net(self) -> Floats:
+        net = self.gross - self.cost * self.turnover
+        return read_only(net if self.fees is None else net - self.fees)
 
     def reversed(self) -> "Track":
         """The track of the negated factor."""

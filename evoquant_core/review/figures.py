@@ -44,8 +44,6 @@ def figures_of(
     families: int,
 ) -> Figures:
     """`bests` are the highest net IRs of this cycle, in the real and the null worlds alike."""
-    from scipy.stats import entropy  # a second to import, which most commands can spare
-
     trials, counts = harvest.trials, list(harvest.families.values())
     found: dict[str, float | None] = {
         "library.size": sum(verdict.outcome == "admitted" for verdict in verdicts),
@@ -55,9 +53,10 @@ def figures_of(
         "worlds.median_best_ir": median(bests) if bests else None,
     }
     if counts:
+        entropy = sum(n / sum(counts) * math.log(sum(counts) / n) for n in counts if n)
         found |= {
             "search.family_share": max(counts) / sum(counts),
-            "search.family_entropy": entropy(counts) / math.log(max(families, 2)),
+            "search.family_entropy": entropy / math.log(max(families, 2)),
             "search.nodes": sum(trial.nodes for trial in harvest.survivors) / sum(counts),
             "search.turnover": median(trial.turnover for trial in harvest.survivors),
         }

@@ -1,13 +1,14 @@
 """Everything that scoring a formula takes during one cycle."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from functools import cached_property
 from typing import Any, Self
 
-from ..arrays import Floats, Matrix
+from ..arrays import Matrix
 from ..data import Panel, Splits
 from ..engine import Evaluator, Strips
 from ..expr import Expr, parse
+from ..expr.parser import recaller
 from ..portfolio import Book
 from ..protocol import Protocol
 from ..terminals import Names, leaves_of
@@ -28,7 +29,7 @@ class Arena:
         self.evaluator = Evaluator(panel, terminals, protocol.compute.cache_mb)
         self.book = Book(panel, protocol.portfolio)
         self.sketch = Sketcher(panel, self.splits.development, protocol.seed)
-        self.members: Floats = panel.universe.sum(axis=1, dtype=float)
+        self.fold_sizes = [int(panel.universe[fold].sum()) for fold in self.splits.folds]
 
     @classmethod
     def build(cls, protocol: Protocol, panel: Panel) -> Self:
@@ -47,6 +48,10 @@ class Arena:
     def parse(self, text: str) -> Expr:
         """Any formula that the data supports. The study's own frozen terminals come first."""
         return parse(text, self._names)
+
+    def recall(self, texts: Iterable[str]) -> list[Expr]:
+        """The same for many in canonical form, and quicker."""
+        return list(map(recaller(self._names), texts))
 
     def labels(self, world: int) -> Matrix:
         return self.book.labels if world <= REAL else scramble(self._centred, self.protocol, world)

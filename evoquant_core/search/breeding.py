@@ -2,12 +2,12 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from functools import cache
 from itertools import combinations, islice
 from random import Random
 from typing import NamedTuple
 
 from ..expr import Expr, identify
+from ..expr.parser import recaller
 from .arena import Arena
 from .grammar import SCALE_FREE, Grammar, unsigned
 from .streams import stream
@@ -53,7 +53,7 @@ class _Breeder:
         self._place = (arena.protocol.seed, order.world.number, cycle, order.generation)
         self._tried = set(order.world.tried.tolist())
         self._shares = Counter(trial.family for trial in order.world.survivors)
-        self._parse = cache(arena.grammar.parse)
+        self._parse = recaller(arena.grammar.leaves)
 
     def generation(self) -> list[Candidate]:
         size, world = self._rules.population, self._world

@@ -29,9 +29,8 @@ def fit_either_way(arena: Arena, values: Strips, book: Book, nodes: int) -> tupl
     """Whether the development period says to trade the negation, and the fit under that sign."""
     track = _track(arena, values, book)
     other = track.reversed()
-    ours, theirs = (
-        np.nansum(_evidence(arena, t)[arena.splits.development]) for t in (track, other)
-    )
+    sides = (_evidence(arena, side)[arena.splits.development] for side in (track, other))
+    ours, theirs = (_defined(series).sum() for series in sides)
     return bool(ours < theirs), _fit(arena, other if ours < theirs else track, nodes)
 
 
@@ -47,10 +46,8 @@ def _track(arena: Arena, values: Strips, book: Book) -> Track:
 def _fit(arena: Arena, track: Track, nodes: int) -> Fit:
     rules, splits = arena.protocol.fitness, arena.splits
     folds = tuple(_metric(arena, track, fold) for fold in splits.folds)
-    covered = all(
-        track.scored[fold].sum() >= rules.min_coverage * arena.members[fold].sum()
-        for fold in splits.folds
-    )
+    needs = zip(splits.folds, arena.fold_sizes, strict=True)
+    covered = all(track.scored[fold].sum() >= rules.min_coverage * size for fold, size in needs)
     if not covered or any(map(math.isnan, folds)):
         return Fit(math.nan, (math.nan,) * len(folds), math.nan, math.nan, math.nan, math.nan)
     held = track.held(splits.development)
@@ -59,7 +56,7 @@ def _fit(arena: Arena, track: Track, nodes: int) -> Fit:
         folds=folds,
         ir=_net_ir(arena, track, splits.development),
         gross_ir=stats.information_ratio(track.gross[held], arena.protocol.task.bars_per_year),
-        ic=_mean_where_defined(track.ic[splits.development]),
+        ic=stats.mean(_defined(track.ic[splits.development])),
         turnover=stats.mean(track.turnover[held]),
     )
 
@@ -75,12 +72,12 @@ def _metric(arena: Arena, track: Track, bars: slice) -> float:
     if arena.protocol.fitness.metric == "ir":
         return _net_ir(arena, track, bars)
     # In percent, an IC is of the same order as an IR, so one node penalty serves both.
-    return 100 * _mean_where_defined(_evidence(arena, track)[bars])
+    return 100 * stats.mean(_defined(_evidence(arena, track)[bars]))
 
 
 def _net_ir(arena: Arena, track: Track, bars: slice) -> float:
     return stats.information_ratio(track.net(bars), arena.protocol.task.bars_per_year)
 
 
-def _mean_where_defined(series: Floats) -> float:
-    return stats.mean(series[~np.isnan(series)])
+def _defined(series: Floats) -> Floats:
+    return series[~np.isnan(series)]

@@ -17,10 +17,8 @@ from .sketch import Sketches, no_sketches
 from .trials import Trial
 from .world import REAL, World
 
-_BATCH = range(5, 200)
-"""Candidates in a unit of work: enough to hide a call's cost, few enough to end level."""
-_TURNS = 3
-"""Units for each worker, where the smallest batch allows."""
+_BATCH = range(10, 500)
+"""Candidates in a unit of work."""
 CARRIED = -1
 """The generation of the trials that a rolled study begins with."""
 
@@ -40,12 +38,8 @@ def evolve(
     bred = executor.map(breed, arena, _orders(worlds, cycle, generation))
     entries = {world.number: own for world, own in zip(worlds, bred, strict=True)}
     scored = _score(arena, entries, cycle, generation, executor)
-    evolved, ledger = [], []
-    for world in worlds:
-        successor, marked = select(world, *scored[world.number], arena.protocol.search)
-        evolved.append(successor)
-        ledger += marked
-    return evolved, ledger
+    selected = executor.map(_select, arena, [(world, *scored[world.number]) for world in worlds])
+    return [world for world, _ in selected], [trial for _, own in selected for trial in own]
 
 
 def extra_round(
@@ -95,13 +89,14 @@ def _score(
     generation: int,
     executor: Executor,
 ) -> dict[int, tuple[list[Trial], Sketches]]:
-    share = sum(map(len, entries.values())) // (_TURNS * executor.width)
-    size = min(max(share, _BATCH.start), _BATCH.stop)
-    batches = [
-        _Batch(cycle, world, generation, slot, candidates[slot : slot + size])
-        for world, candidates in entries.items()
-        for slot in range(0, len(candidates), size)
-    ]
+    """Large batches share more of their parts, so they go first, and small ones end level."""
+    batches, left = [], sum(map(len, entries.values()))
+    for world, candidates in entries.items():
+        slot = 0
+        while slot < len(candidates):
+            size = min(max(left // (2 * executor.width), _BATCH.start), _BATCH.stop)
+            batches.append(_Batch(cycle, world, generation, slot, candidates[slot : slot + size]))
+            slot, left = slot + size, left - len(batches[-1].candidates)
     results = defaultdict(list)
     for batch, result in zip(batches, executor.map(_evaluate, arena, batches), strict=True):
         results[batch.world].append(result)
@@ -113,7 +108,7 @@ def _score(
 
 def _evaluate(arena: Arena, batch: _Batch) -> tuple[list[Trial], Sketches]:
     book, trials, samples = arena.book_of(batch.world), [], []
-    formulas = [arena.parse(candidate.text) for candidate in batch.candidates]
+    formulas = arena.recall(candidate.text for candidate in batch.candidates)
     evaluated = zip(batch.candidates, formulas, arena.evaluator.each(formulas), strict=True)
     for slot, (candidate, expr, values) in enumerate(evaluated, batch.first_slot):
         negated, result = fit_either_way(arena, values, book, expr.size)
@@ -143,9 +138,13 @@ def _evaluate(arena: Arena, batch: _Batch) -> tuple[list[Trial], Sketches]:
     return trials, arena.sketch(samples)
 
 
+def _select(arena: Arena, case: tuple[World, list[Trial], Sketches]) -> tuple[World, list[Trial]]:
+    return select(*case, arena.protocol.search)
+
+
 def _rescore(arena: Arena, carried: tuple[int, Sequence[Trial]]) -> list[Trial]:
     book, trials = arena.book_of(carried[0]), []
-    scores = arena.evaluator.each(arena.parse(old.expression) for old in carried[1])
+    scores = arena.evaluator.each(arena.recall(old.expression for old in carried[1]))
     for slot, (old, values) in enumerate(zip(carried[1], scores, strict=True)):
         result = fit(arena, values, book, old.nodes)
         placed = old._replace(cycle=0, generation=CARRIED, slot=slot, origin="carried")
@@ -154,5 +153,5 @@ def _rescore(arena: Arena, carried: tuple[int, Sequence[Trial]]) -> list[Trial]:
 
 
 def _sketch(arena: Arena, texts: Sequence[str]) -> Sketches:
-    scores = arena.evaluator.each(map(arena.grammar.parse, texts))
+    scores = arena.evaluator.each(arena.recall(texts))
     return arena.sketch(list(map(arena.sketch.sample, scores)))

@@ -26,11 +26,12 @@ def replay_cycles(study: Study, observe: Callable[[Progress], None]) -> tuple[li
     records = study.records()
     if all(record.processor == processor_kind() for record in records):
         return _search_again(study, observe), [f"Replayed {len(records)} cycle(s) exactly."]
-    # Sums across assets round differently on other vector widths, and one tie can fork a search.
+    # Sums round differently there, and one tie can fork a search.
     differences = [text for record in records for text in _score_again(study, record.cycle)]
     return differences, [
-        f"This processor is of another kind, so the stored trials of {len(records)} cycle(s) were "
-        f"scored again, to within {TOLERANCE:g}, and not searched again."
+        f"The processor or the release's arithmetic is of another kind, so the stored trials of "
+        f"{len(records)} cycle(s) were scored again, to within {TOLERANCE:g}, and not searched "
+        "again."
     ]
 
 
@@ -99,7 +100,7 @@ def _score_again(study: Study, cycle: int) -> list[str]:
     again = np.empty((len(ledger), 2))
     for world, rows in ledger.groupby("world").indices.items():
         book, own = arena.book_of(int(str(world))), ledger.iloc[rows]
-        scores = arena.evaluator.each(map(arena.parse, own["expression"]))
+        scores = arena.evaluator.each(arena.recall(own["expression"]))
         for row, values, nodes in zip(np.asarray(rows), scores, own["nodes"], strict=True):
             result = fit(arena, values, book, nodes)
             again[row] = result.fitness, result.ir

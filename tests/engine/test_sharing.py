@@ -12,6 +12,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from evoquant_core.engine import Evaluator, program
 from evoquant_core.expr import OPERATORS, parse
 from evoquant_core.expr.nodes import leaf
+from evoquant_core.expr.parser import recaller
 from evoquant_core.terminals import Names
 from support import panel_of
 
@@ -102,3 +103,12 @@ def test_the_deepest_formula_runs_in_little_memory(panel, level):
     step = once - panel.fields["y"] if "+" in level else 0
     assert_allclose(evaluator.values(parse(text, names)), once + 94 * step, atol=2e-3)
     assert len(evaluator._stock._spare) < 16
+
+
+def test_recalling_a_formula_equals_parsing_it(panel, family):
+    names = Names(panel.units)
+    odd = ["ts_quantile(x * -1.5e-7, 9, 0.25)", "where(x > 0, -2, y)", "guard(x, 1e-12)"]
+    recall = recaller(names)
+    for expr in family + [parse(text, names) for text in odd]:
+        assert (recall(expr.text), recall(expr.text).unit) == (expr, expr.unit)
+        assert [n.literals for n in recall(expr.text).walk()] == [n.literals for n in expr.walk()]

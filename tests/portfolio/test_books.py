@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -7,8 +9,12 @@ from numpy.testing import assert_allclose
 from scipy.stats import pearsonr, spearmanr
 
 import evoquant
+from evoquant_core.data.markets import NO_BUYING, NO_SELLING
+from evoquant_core.engine import Evaluator
+from evoquant_core.expr import parse
 from evoquant_core.portfolio import Book, measure
 from evoquant_core.protocol import Portfolio
+from evoquant_core.terminals import Names
 from support import NAN, long_table, panel_of
 
 FREE = Portfolio(cost_bps=0, smoothing=1)
@@ -125,3 +131,42 @@ def test_figures_that_are_undefined_are_none():
     book = Book(panel, Portfolio(delay=3))
     figures = measure(book.track(panel.fields["close"], rank_ic=True), book.labelled, 252)
     assert set(figures.model_dump().values()) == {0, None}
+
+
+def plain_track(scores, labels, universe, blocked, smoothing):
+    """Gross return and turnover, a bar at a time."""
+    scores = np.ma.masked_invalid(np.where(universe, scores, NAN).astype(float))
+    centred = (scores - scores.mean(axis=1, keepdims=True)).filled(0)
+    weights = centred / np.maximum(np.abs(centred).sum(axis=1, keepdims=True), 1e-300)
+    held, rows = np.zeros(scores.shape[1]), []
+    for t in range(len(scores)):
+        wanted = weights[max(t - smoothing + 1, 0) : t + 1].sum(axis=0)
+        wanted = wanted / np.abs(wanted).sum() if wanted.any() else wanted
+        stuck = blocked[t] & np.where(wanted > held, NO_BUYING, NO_SELLING) > 0
+        before, held = held, np.where(stuck, held, wanted)
+        rows.append((held @ np.nan_to_num(labels[t]), np.abs(held - before).sum()))
+    return np.transpose(rows)
+
+
+@pytest.mark.parametrize("smoothing", [1, 4, 200])
+def test_both_signs_through_limits_while_whole_strips_come_and_go(smoothing):
+    random = np.random.default_rng(0)
+    x, moves = random.normal(size=(2, 60, 70))
+    bars, cohort = np.arange(60)[:, None], random.permutation(70) // 18
+    universe = (bars // 10 == cohort) | (bars // 10 == 5 - cohort)
+    locks = random.choice([0, NO_BUYING, NO_SELLING], x.shape).astype(np.uint8)
+    locks[18:45, cohort == 1] = NO_BUYING | NO_SELLING
+    panel = panel_of(x=x, close=np.exp(moves.cumsum(axis=0) / 50))
+    panel = replace(panel, universe=universe, locks=locks)
+    book = Book(panel, Portfolio(smoothing=smoothing))
+    track = book.track(Evaluator(panel).scores(parse("x * 2", Names(panel.units))))
+    for sign, found in ((1, track), (-1, track.reversed())):
+        expected = plain_track(sign * panel.fields["x"], book.labels, universe, locks, smoothing)
+        assert_allclose([found.gross, found.turnover], expected, atol=1e-9)
+
+
+def test_an_asset_that_has_left_the_window_has_no_weight_at_all():
+    x = np.random.default_rng(0).normal(size=(50, 9))
+    x[30:, :4] = NAN
+    panel = panel_of(x=x)
+    assert not Book(panel, Portfolio(smoothing=7)).targets(panel.fields["x"])[36:, :4].any()

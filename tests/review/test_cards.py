@@ -5,6 +5,8 @@ import pytest
 
 import evoquant
 from evoquant_core.engine import KERNELS
+from evoquant_core.engine.kernels.compiler import Kernel
+from evoquant_core.engine.kernels.pointers import Strip
 from evoquant_core.errors import CardError
 from evoquant_core.expr import parse
 from evoquant_core.portfolio import Book
@@ -98,10 +100,11 @@ def test_a_faulty_card_is_rejected_with_its_reason(arena, changes, stage, reason
 
 
 def test_a_kernel_that_peeks_fails_the_prefix_check(arena, monkeypatch):
-    def peeking(x, window, out):
-        out[:] = np.fmax(x, np.roll(x, -1, axis=0)) if len(x) > 10 else np.max(x[-window:])
+    def peeking(bars: int, x: Strip, w: int, out: Strip):
+        for t in range(bars):
+            out[t] = x[min(t + 1, bars - 1)] if bars > 10 else x[max(t - 1, 0)]
 
-    monkeypatch.setitem(KERNELS, "ts_max", peeking)
+    monkeypatch.setitem(KERNELS, "ts_max", Kernel(peeking))
     assert proposed(arena)[1].rejected_at == "causality"
 
 

@@ -44,3 +44,9 @@ def test_it_resumes_in_its_own_format_and_can_be_rolled(study, tmp_path):
     assert PLANTED in {verdict.expression for verdict in child.record(0).verdicts}
     assert issue_signals(child)[0].as_of == f"{later['timestamp'].max():%Y-%m-%d}"
     assert verify(study.location, head=HEAD).problems == verify(child.location).problems == ()
+
+
+def test_its_trials_score_as_they_did(study):
+    found = verify(study.location, replay=True)
+    assert found.problems == ()
+    assert "scored again" in found.notes[0]

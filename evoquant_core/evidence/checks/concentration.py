@@ -71,12 +71,18 @@ def clusters(subject: Subject) -> Finding | NoFinding:
 
 def _left_out(subject: Subject, groups: Mapping[str, Mask], kind: str) -> Finding | NoFinding:
     universe = subject.backdrop.universe
-    cells = [count for inside in groups.values() if (count := (universe & inside).sum())]
-    if len(cells) < 2 or 2 * sum(cells) < universe.sum():
+    tenures = np.count_nonzero(universe, axis=0)
+    cells = [
+        tenures[inside].sum() if inside.ndim == 1 else np.count_nonzero(universe & inside)
+        for inside in groups.values()
+    ]
+    if np.count_nonzero(cells) < 2 or 2 * sum(cells) < tenures.sum():
         return lacking("Under half of the universe falls into the groups, or all into one of them.")
-    irs = {
-        name: or_nothing(subject.ir(_earned(subject, ~inside))) for name, inside in groups.items()
-    }
+    earned = [_earned(subject, inside) for inside in groups.values()]
+    ungrouped = _earned(subject, ~np.logical_or.reduce(list(groups.values())))
+    # Summed afresh: the whole less one group would leave rounding where the rest earn nothing.
+    rests = (sum(earned[:i] + earned[i + 1 :], ungrouped) for i in range(len(earned)))
+    irs = {name: or_nothing(subject.ir(rest)) for name, rest in zip(groups, rests, strict=True)}
     worst = min(irs, key=irs.__getitem__)
     kept = share(irs[worst], subject.ir(subject.earnings.sum(axis=1, dtype=np.float64)))
     return Finding(kept, f"Without the {worst} {kind} it keeps {kept:.0%} of its IR.", irs)

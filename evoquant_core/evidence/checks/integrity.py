@@ -51,8 +51,8 @@ def gaps(subject: Subject) -> Finding | NoFinding:
 @check(">=", "Insufficient", "low_coverage", "L1", needs_returns=False)
 def coverage(subject: Subject) -> Finding | NoFinding:
     """The share of the universe that it scores, in the fold where that is least."""
-    scored, members = subject.track.scored, subject.arena.members
-    shares = [share(scored[fold].sum(), members[fold].sum()) for fold in subject.arena.splits.folds]
+    folds = zip(subject.arena.splits.folds, subject.arena.fold_sizes, strict=True)
+    shares = [share(subject.track.scored[fold].sum(), size) for fold, size in folds]
     if np.isnan(shares).any():
         return lacking("The universe is empty throughout one fold.")
     least = min(shares)
