@@ -1,4 +1,4 @@
-"""The engine against pandas: evaluate and score the same formulas, in one run, on one thread.
+"""The engine beside its peers: evaluate and score the same formulas, in one run, on one thread.
 
     python benchmarks/engine.py [FILE]
 
@@ -10,32 +10,70 @@ import platform
 import random
 import time
 import warnings
+from collections import Counter, defaultdict
+from importlib.metadata import version
 from pathlib import Path
 
 import numpy as np
-import pandas as pd
-from pandas_peer import OPERATORS as PEER
-from pandas_peer import evaluate, figures
+from kunquant_peer import KunQuant
+from markets import random_walks
+from numpy_peer import OPERATORS as SHARED
+from numpy_peer import Numpy
+from pandas_peer import Pandas
+from polars_peer import Polars
 
-import evoquant
-from evoquant_core.engine import processor_kind
-from evoquant_core.experiments import simulate
+from evoquant_core.engine import Evaluator, processor_kind
 from evoquant_core.expr import OPERATORS, parse, read_formulas
+from evoquant_core.portfolio import Book
+from evoquant_core.protocol import Portfolio
 from evoquant_core.terminals import Names
 
 FIELDS = ("open", "high", "low", "close", "volume")
-ROUND = 20
-"""The engine scores the whole list each time pandas has done this many. Its time is the mean, so
-that a noisy neighbour slows both alike."""
+ROUND = 10
+"""The sides take turns at so many formulas, so that a noisy neighbour slows all alike."""
+PACKAGES = ("pandas", "numpy", "bottleneck", "polars", "KunQuant")
+
+
+class Engine:
+    def __init__(self, panel) -> None:
+        self.evaluate = Evaluator(panel, cache_mb=0).scores
+        self._book = Book(panel, Portfolio(smoothing=1))
+
+    def score(self, values):
+        track = self._book.track(values)
+        return track.ic, track.gross, track.turnover
 
 
 def draw(chance: random.Random, depth: int) -> str:
     if depth == 0 or (depth < 4 and chance.random() < 0.2):
         return chance.choice(FIELDS)
-    op = OPERATORS[chance.choice(list(PEER))]
+    op = OPERATORS[chance.choice(list(SHARED))]
     arguments = [draw(chance, depth - 1) for _ in op.inputs]
     windows = [str(chance.choice((5, 10, 20, 60))) for _ in op.literals]
     return f"{op.name}({', '.join(arguments + windows)})"
+
+
+def race(sides, formulas, matrix):
+    """Seconds to evaluate and to score, and each formula's figures past every warm-up."""
+    evaluating, scoring, figures, spare = Counter(), Counter(), defaultdict(list), matrix.copy()
+    for first in range(0, len(formulas), ROUND):
+        for name, side in sides.items():
+            for expr in formulas[first : first + ROUND]:
+                started = time.process_time()
+                values = side.evaluate(expr)
+                between = time.process_time()
+                series = side.score(values)
+                evaluating[name] += between - started
+                scoring[name] += time.process_time() - between
+                late = [np.asarray(one, float)[-len(matrix) // 2 : -1] for one in series]
+                figures[name].append(
+                    [np.nan_to_num(one, posinf=0, neginf=0).mean() for one in late]
+                )
+        started = time.process_time()
+        for _ in formulas[first : first + ROUND]:
+            np.copyto(spare, matrix)
+        evaluating["copy"] += time.process_time() - started
+    return evaluating, scoring, figures
 
 
 def main() -> None:
@@ -43,39 +81,46 @@ def main() -> None:
     parser.add_argument("file", nargs="?", type=Path)
     parser.add_argument("--bars", type=int, default=2000)
     parser.add_argument("--assets", type=int, default=500)
+    parser.add_argument("--compiled", type=Path, default=Path("build/kunquant"))
     options = parser.parse_args()
     chance = random.Random(0)
-    texts = [draw(chance, 6) for _ in range(200)]
-    if options.file:
-        texts = list(read_formulas(options.file))
+    texts = (
+        list(read_formulas(options.file)) if options.file else [draw(chance, 6) for _ in range(200)]
+    )
 
-    warnings.simplefilter("ignore")  # random formulas mix units
-    prices = simulate(options.assets, options.bars, seed=0).prices
-    panel = evoquant.load(prices)
-    wide = {name: pd.DataFrame(panel.fields[name]) for name in FIELDS}
-    labels = wide["close"].pct_change().shift(-1)
-    evoquant.score(texts, panel)  # compiles or loads the kernels
+    warnings.simplefilter("ignore")  # the peers divide by 0
+    panel = random_walks(options.assets, options.bars)
+    formulas, data = (
+        [parse(text, Names(panel.units)) for text in texts],
+        (panel.fields, panel.labels(0)),
+    )
+    sides = {
+        "EvoQuantLab": Engine(panel),
+        "pandas": Pandas(*data),
+        "polars": Polars(*data),
+        "NumPy with bottleneck": Numpy(*data),
+        "KunQuant": KunQuant(*data, formulas, options.compiled.resolve()),
+    }
+    race({"": sides["EvoQuantLab"]}, formulas, panel.fields["close"])  # compiles or loads kernels
+    evaluating, scoring, figures = race(sides, formulas, panel.fields["close"])
 
-    theirs, engine, pandas = [], [], 0.0
-    for first in range(0, len(texts), ROUND):
-        started = time.process_time()
-        ours = evoquant.score(texts, panel)
-        between = time.process_time()
-        for text in texts[first : first + ROUND]:
-            values = evaluate(parse(text, Names(panel.units)), wide)
-            theirs.append(figures(values.where(panel.universe), labels))
-        engine.append(between - started)
-        pandas += time.process_time() - between
-
-    seconds = {"engine": np.mean(engine), "pandas": pandas}
-    ic = ours["ic"].to_numpy(), np.array([row["ic"] for row in theirs])
-    agreeing = np.isclose(*ic, atol=1e-4, equal_nan=True).sum()
-    print(f"{len(texts)} formulas on {panel.shape[0]:,} bars by {panel.shape[1]:,} assets")
-    print(f"{processor_kind()}, Python {platform.python_version()}, pandas {pd.__version__}")
-    for name, total in seconds.items():
-        print(f"{name:8}{1000 * total / len(texts):8.1f} ms of processor time a formula")
-    print(f"The engine is {seconds['pandas'] / seconds['engine']:.1f} times as fast.")
-    print(f"Their ICs agree to 1e-4 on {agreeing} of {len(texts)}.")
+    each, total = 1000 / len(formulas), evaluating + scoring
+    print(f"{len(formulas)} formulas on {options.bars:,} bars by {options.assets:,} assets")
+    print(f"{processor_kind()}, Python {platform.python_version()}")
+    print(", ".join(f"{name} {version(name)}" for name in PACKAGES))
+    print("\n| | Evaluate | Score | Ratio | Ratio, evaluating only | Agree |")
+    for name in sides:
+        close = np.isclose(figures[name], figures["EvoQuantLab"], rtol=0.01, atol=(1e-4, 1e-5, 0))
+        print(
+            f"| {name} | {each * evaluating[name]:.1f} ms | {each * scoring[name]:.1f} ms "
+            f"| {total[name] / total['EvoQuantLab']:.1f} "
+            f"| {evaluating[name] / evaluating['EvoQuantLab']:.1f} | {close.all(axis=1).sum()} |"
+        )
+    operators = sum(1 for expr in formulas for node in expr.walk() if node.op) / len(formulas)
+    print(
+        f"\nA formula has {operators:.1f} operators, and takes the engine as long as "
+        f"{total['EvoQuantLab'] / total['copy']:.0f} copies of one matrix."
+    )
 
 
 if __name__ == "__main__":

@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 
 from evoquant_core.data import Bars, Panel, Source, load_bars
 from evoquant_core.experiments import Planted, reshuffled, simulate
@@ -13,6 +14,20 @@ SMALL = 32, 500
 LARGE = 100, 1538
 """Assets and bars. The large market has 1,250 bars of development."""
 BREAK_EVEN = Planted("tip", sharpe=3)
+
+
+def random_walks(assets: int, bars: int) -> Panel:
+    """With no gap, so that no side can skip anything or treat it differently."""
+    random = np.random.default_rng(0)
+    moves, above, below, gap, volume = random.normal(0, 0.02, (5, bars, assets)).astype(np.float32)
+    close = 50 * np.exp(moves.cumsum(axis=0))
+    opening = close * np.exp(gap / 2)
+    fields = {"open": opening, "close": close, "volume": 1e6 * np.exp(25 * volume)}
+    fields["high"] = np.maximum(opening, close) * np.exp(abs(above) / 2)
+    fields["low"] = np.minimum(opening, close) / np.exp(abs(below) / 2)
+    units = {name: "shares" if name == "volume" else "price" for name in fields}
+    stamps, symbols = pd.bdate_range("1940", periods=bars), tuple(map(str, range(assets)))
+    return Panel(stamps, symbols, fields, units, np.ones(close.shape, bool))
 
 
 def simulated(seed: int) -> Bars:
