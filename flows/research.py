@@ -14,7 +14,7 @@ from evoquant_core.expr import Dialect, identify
 from evoquant_core.protocol import read_overrides
 from evoquant_core.report import evidence, markdown
 from evoquant_core.study import Study, advisers_of, submit
-from evoquant_core.study.inbox import MOST_EARLIER_TRIALS, MOST_FORMULAS
+from evoquant_core.study.submitting import MOST_EARLIER_TRIALS, MOST_FORMULAS
 from evoquant_tasks import turns
 from evoquant_tasks.artifacts import ProgressBar, publish, publish_cycle
 from evoquant_tasks.services import Crew, services

@@ -46,7 +46,7 @@ def evaluate(
     from evoquant_core.expr import parse
     from evoquant_core.portfolio import Book, measure
     from evoquant_core.protocol import read_overrides
-    from evoquant_core.report import layout, terminal
+    from evoquant_core.report import layout, performance
     from evoquant_core.report.tables import check_destination, write_table
     from evoquant_core.study import settle
     from evoquant_core.terminals import Names, alpha158_on, names_a_set
@@ -79,7 +79,7 @@ def evaluate(
         about = {"expression": formula.text, "settings": used, "warnings": warnings}
         described[name] = figures[name].model_dump() | about
 
-    trading = f"Trading: {terminal.trading_rules(chosen.portfolio)}."
+    trading = f"Trading: {performance.trading_rules(chosen.portfolio)}."
     show(layout.notes([*panel.notes, *([] if whole_set else warnings)]), stderr=True)
     show(layout.notes([settled.choice, trading]), stderr=as_json)
     if as_json:
@@ -88,9 +88,9 @@ def evaluate(
         )
     else:
         show(
-            terminal.baseline(figures)
+            performance.baseline(figures)
             if whole_set
-            else [formula.text, terminal.performance(figures[""])]
+            else [formula.text, performance.performance(figures[""])]
         )
 
 

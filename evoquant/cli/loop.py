@@ -21,14 +21,14 @@ def learn(
     dialect: opt.Dialect = "native",
 ) -> None:
     """Turn papers and notes into reference cards, and queue them for trial."""
-    from evoquant_core.report import loop
+    from evoquant_core.report import learning
     from evoquant_core.study import Study, learn
 
     study = Study.open(location)
     llm = opt.llm(study, settings)
     with progress_bars("Reading"):
         lesson, reading = learn(study, files, llm, dialect)
-    show(loop.lesson(lesson, reading, study.protocol(0)))
+    show(learning.lesson(lesson, reading, study.protocol(0)))
 
 
 def diff(location: opt.Location, a: _Protocol, b: _Protocol, as_json: opt.Json = False) -> None:

@@ -1,11 +1,19 @@
 """A language model's roles. It proposes data, and code decides what becomes of it."""
 
-from .calls import CallLedger, Exchange, UnansweredError
-from .documents import SUFFIXES, passages
-from .model import Model
-from .proposer import Briefing, Hypothesis, Idea, ModelProposer, Proposer
-from .reader import Reading, read
-from .reviewer import ask_for_patches
+from typing import TYPE_CHECKING
+
+from ..exports import on_first_use
+
+if TYPE_CHECKING:
+    from .calls import CallLedger, Exchange, UnansweredError
+    from .documents import SUFFIXES, passages
+    from .model import Model
+    from .proposer import Briefing, Idea, ModelProposer, Proposer
+    from .reader import Reading, read
+    from .records import Hypothesis
+    from .reviewer import ask_for_patches
+else:
+    __getattr__ = on_first_use(__name__)
 
 __all__ = [
     "SUFFIXES",

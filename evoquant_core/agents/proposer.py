@@ -5,10 +5,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from ..errors import FormulaError
-from ..protocol import Frozen, Prose, Protocol
+from ..protocol import Prose, Protocol
 from ..search import Grammar, Trial, unsigned
 from .model import Model
 from .prompting import Draft, prompt, signatures
+from .records import Hypothesis
 
 _LEADERS = 8
 
@@ -20,13 +21,6 @@ class Idea(Draft):
 
 class Ideas(Draft):
     hypotheses: list[Idea]
-
-
-class Hypothesis(Frozen):
-    mechanism: Prose
-    expression: Prose
-    """In canonical form and without its sign, unless it is refused."""
-    refusal: Prose | None = None
 
 
 @dataclass(frozen=True)

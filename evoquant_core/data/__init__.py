@@ -1,17 +1,24 @@
 """From files to panels, labels and splits."""
 
-from .bars import Bars
-from .dates import Period, parse_date, show_date
-from .feed import Tape, Update, reconcile
-from .fields import declared_units
-from .folds import Splits, plan_development
-from .freshness import check_calendar, check_membership, staleness
-from .joins import Join
-from .loading import Source, load_bars
-from .panel import Panel
-from .reading import Input, Reading
-from .side_files import read_spells, spells_ahead
-from .spacing import Spacing, bars_in_sessions, measure_spacing
+from typing import TYPE_CHECKING
+
+from ..exports import on_first_use
+
+if TYPE_CHECKING:
+    from .bars import Bars
+    from .dates import Period, parse_date, show_date
+    from .feed import Tape, Update, reconcile
+    from .fields import declared_units
+    from .folds import Splits, plan_development
+    from .freshness import check_calendar, check_membership, staleness
+    from .joins import Join
+    from .loading import Source, load_bars
+    from .panel import Panel
+    from .reading import Input, Reading
+    from .side_files import read_spells, spells_ahead
+    from .spacing import Spacing, bars_in_sessions, measure_spacing
+else:
+    __getattr__ = on_first_use(__name__)
 
 __all__ = [
     "Bars",

@@ -1,15 +1,22 @@
 """The checks between a good development score and the library."""
 
-from .ablation import promotions, signed
-from .admission import admit
-from .backdrop import Backdrop
-from .checks import CHECKS, LEAST_BARS
-from .finalists import Entry, examine, frontier
-from .gaps import Gap, screen_gaps
-from .odds import Odds, overfitting_among
-from .scorecard import diagnose
-from .subject import position_correlation
-from .verdicts import Check, Status, Verdict
+from typing import TYPE_CHECKING
+
+from ..exports import on_first_use
+
+if TYPE_CHECKING:
+    from .ablation import promotions, signed
+    from .admission import admit
+    from .backdrop import Backdrop
+    from .checks import CHECKS, LEAST_BARS
+    from .finalists import Entry, examine, frontier
+    from .gaps import screen_gaps
+    from .odds import Odds, overfitting_among
+    from .scorecard import diagnose
+    from .subject import position_correlation
+    from .verdicts import Check, Gap, Status, Verdict
+else:
+    __getattr__ = on_first_use(__name__)
 
 __all__ = [
     "CHECKS",

@@ -14,20 +14,13 @@ from ..arrays import Mask
 from ..data import Panel
 from ..engine import Evaluator
 from ..portfolio import Book
-from ..protocol import Frozen, Portfolio
+from ..protocol import Portfolio
 from ..terminals import Names
+from .verdicts import Gap
 
 T_LIMIT = 3.0
 _LEAST_SHARE = 0.005
 """Of the universe's cells. Fewer gaps than this cannot carry a factor."""
-
-
-class Gap(Frozen):
-    source: str
-    """A field, `sectors` or `factor`."""
-    share: float
-    t: float
-    """Of the book that buys where the value is missing and sells where it is there."""
 
 
 def screen_gaps(panel: Panel, delay: int) -> list[Gap]:

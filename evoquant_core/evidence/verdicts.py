@@ -1,4 +1,4 @@
-"""What is recorded about each finalist."""
+"""What is recorded about each finalist, and about gaps in the data that know the future."""
 
 from typing import Literal
 
@@ -53,3 +53,11 @@ class Verdict(Frozen):
 
     def check(self, name: str) -> Check:
         return next(check for check in self.checks if check.name == name)
+
+
+class Gap(Frozen):
+    source: str
+    """A field, `sectors` or `factor`."""
+    share: float
+    t: float
+    """Of the book that buys where the value is missing and sells where it is there."""

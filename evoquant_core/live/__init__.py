@@ -3,10 +3,17 @@
 Like `open_holdout`, all of this reads the vault, so none of it takes an executor.
 """
 
-from .ingestion import Delivery, Receipt, ingest
-from .rolling import bars_to_roll, founder_of, latest_of, roll
-from .signals import issue_signals
-from .tape import data_version
+from typing import TYPE_CHECKING
+
+from ..exports import on_first_use
+
+if TYPE_CHECKING:
+    from .ingestion import Delivery, Receipt, ingest
+    from .rolling import founder_of, latest_of, roll
+    from .segment import bars_to_roll, data_version
+    from .signals import issue_signals
+else:
+    __getattr__ = on_first_use(__name__)
 
 __all__ = [
     "Delivery",

@@ -28,7 +28,8 @@ from ..data.markets import anchored
 from ..errors import DataError
 from ..protocol import printable
 from ..study import Ingestion, Study
-from .tape import data_version, live_from, read_tape, utc_now
+from .segment import data_version
+from .tape import live_from, read_tape, utc_now
 
 
 @dataclass(frozen=True)

@@ -21,20 +21,8 @@ from ..study import (
     forward,
     found,
 )
+from .segment import least_holdout
 from .tape import live_from, read_tape
-
-
-def least_holdout(study: Study, asked: int | None) -> int:
-    """By default a year, which measures an IR to within 1, or the old holdout if shorter."""
-    protocol = study.protocol(0)
-    usual = min(round(protocol.task.bars_per_year), study.charter().holdout.bars)
-    return max(asked or usual, protocol.portfolio.reach + 2)
-
-
-def bars_to_roll(study: Study, min_holdout: int | None = None) -> int:
-    """How many more must be ingested first. It needs no vault."""
-    live = max((ingestion.live_bars for ingestion in study.ingestions()), default=0)
-    return max(least_holdout(study, min_holdout) - live, 0)
 
 
 def latest_of(study: Study) -> Study:

@@ -15,7 +15,8 @@ from ..protocol import Protocol
 from ..study import Factor, Issue, Study
 from ..terminals import Names
 from .decay import decay_since
-from .tape import data_version, live_from, read_tape
+from .segment import data_version
+from .tape import live_from, read_tape
 
 _LATELY = 5
 _THIN = 0.75

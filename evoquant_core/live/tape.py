@@ -25,9 +25,5 @@ def live_from(study: Study) -> pd.Timestamp:
     return pd.Timestamp(study.charter().holdout.last) + INSTANT
 
 
-def data_version(study: Study) -> int:
-    return max((ingestion.data_version for ingestion in study.ingestions()), default=1)
-
-
 def utc_now() -> pd.Timestamp:
     return pd.Timestamp.now("UTC").tz_localize(None)

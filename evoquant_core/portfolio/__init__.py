@@ -1,9 +1,17 @@
 """The book that scores a factor, and the books that hold a library."""
 
-from .book import Book, Track, centred_ranks
-from .combiners import Combiners, fit_combiners
-from .library import Holding, LibraryBooks
-from .performance import Performance, defined, measure
+from typing import TYPE_CHECKING
+
+from ..exports import on_first_use
+
+if TYPE_CHECKING:
+    from .book import Book, Track, centred_ranks
+    from .combiners import Combiners, fit_combiners
+    from .library import LibraryBooks
+    from .performance import defined, measure
+    from .records import Holding, Performance
+else:
+    __getattr__ = on_first_use(__name__)
 
 __all__ = [
     "Book",

@@ -12,20 +12,10 @@ from ..protocol import Settings
 from .book import Book, Track, centred_ranks
 from .combiners import Combiners, features, lightgbm_scores, ridge_scores
 from .execution import Desk, ratio
-from .performance import Performance, defined, measure
+from .performance import defined, measure
+from .records import Holding
 
 _ROUNDING = 1e-12
-
-
-class Holding(Performance):
-    """The IC is that of its weights over the whole universe, the assets that it leaves out too.
-
-    A book that is long only has the figures of its lead over the equal-weighted universe.
-    """
-
-    long_only: bool
-    capacity: float | None
-    """In the currency of the prices."""
 
 
 class LibraryBooks:

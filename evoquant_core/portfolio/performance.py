@@ -5,29 +5,8 @@ import math
 import numpy as np
 
 from .. import stats
-from ..protocol import Frozen
 from .book import Track
-
-
-class Performance(Frozen):
-    """Returns are net of costs unless named gross. A figure that is undefined is None."""
-
-    bars: int
-    ic: float | None
-    icir: float | None
-    rank_ic: float | None
-    ir: float | None
-    ir_error: float | None
-    gross_ir: float | None
-    turnover: float | None
-    cumulative_return: float | None
-    annual_return_compounded: float | None
-    annual_return_arithmetic: float | None
-    max_drawdown: float | None
-
-    @property
-    def strongest_ic(self) -> float:
-        return max(abs(self.ic or 0), abs(self.rank_ic or 0))
+from .records import Performance
 
 
 def defined(value: float) -> float | None:

@@ -1,15 +1,21 @@
 """A formula's evidence, and a study's measured error and power, for a terminal."""
 
+from typing import TYPE_CHECKING
+
 from rich.text import Text
 
-from ..evidence import CHECKS, Check, Verdict
-from ..study import Calibration, Dossier
+from .. import evidence
+from ..evidence import Check, Verdict
+from ..study import Calibration
 from .layout import Lines, heading, ir_with_error, number, pairs, table
+
+if TYPE_CHECKING:
+    from ..study import Dossier
 
 _WORDS = {"pass": "pass", "fail": "fail", "lacks_data": "no data", "not_applicable": "n/a"}
 
 
-def explanation(dossier: Dossier) -> Lines:
+def explanation(dossier: "Dossier") -> Lines:
     trial, verdict = dossier.trial, dossier.verdict
     yield heading(f"{trial.id}: {trial.expression}")
     origin = f"{trial.origin} in cycle {trial.cycle}, generation {trial.generation}"
@@ -54,9 +60,8 @@ def _conclusion(verdict: Verdict, cycle: int) -> Text:
 def _test(check: Check) -> str:
     if check.statistic is None:
         return ""
-    return (
-        f"{check.statistic:.3g}\nneeds {CHECKS[check.name].passes} {number(check.threshold, '.3g')}"
-    )
+    passes = evidence.CHECKS[check.name].passes  # looked up late: the checks load the engine
+    return f"{check.statistic:.3g}\nneeds {passes} {number(check.threshold, '.3g')}"
 
 
 def calibration(measured: Calibration) -> Lines:

@@ -1,6 +1,7 @@
 """The parts of terminal summaries. Print them with markup off: they hold users' text."""
 
 from collections.abc import Iterable, Iterator, Mapping
+from typing import TYPE_CHECKING
 
 from rich import box
 from rich.console import RenderableType
@@ -8,8 +9,9 @@ from rich.table import Table
 from rich.text import Text
 
 from ..portfolio import Performance
-from ..study import Study
-from ..study.records import Span
+
+if TYPE_CHECKING:
+    from ..study import Span, Study
 
 Lines = Iterator[RenderableType]
 
@@ -52,9 +54,9 @@ def heading(text: str) -> Text:
     return Text(text, style="bold")
 
 
-def name_of(study: Study) -> str:
+def name_of(study: "Study") -> str:
     return study.location + (" (simulated market)" if study.charter().simulated else "")
 
 
-def dates(span: Span) -> str:
+def dates(span: "Span") -> str:
     return f"{span.first} to {span.last} ({span.bars:,} bars)"

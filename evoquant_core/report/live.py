@@ -1,13 +1,18 @@
 """New bars, signals and decay, for a terminal."""
 
-from ..live import Receipt, bars_to_roll
+from typing import TYPE_CHECKING
+
+from ..live import bars_to_roll
 from ..study import Decay, Ingestion, Issue, Study
 from .layout import Lines, ir_with_error, notes, number, table
+
+if TYPE_CHECKING:
+    from ..live import Receipt
 
 _QUARTERS = 8
 
 
-def delivery(receipt: Receipt) -> str:
+def delivery(receipt: "Receipt") -> str:
     one = receipt.ingestion
     if not receipt.recorded:
         return f"Nothing new: the study has every bar to {one.last}."

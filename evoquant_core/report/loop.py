@@ -4,11 +4,10 @@ from collections.abc import Sequence
 
 from rich.text import Text
 
-from ..agents import CallLedger, Exchange, Reading
-from ..protocol import Protocol, Standing
+from ..agents import CallLedger, Exchange
+from ..protocol import Standing
 from ..review import Decision, Validation
 from ..study import Comparison, Lesson, Review, Study, waiting
-from ..terminals import name_of
 from .layout import Lines, heading, notes, number, table
 
 
@@ -65,23 +64,6 @@ def _spending(exchanges: Sequence[Exchange]) -> str:
     cost = total_cost(exchanges)
     spent = "at prices that are unknown" if cost is None else f"for at most ${cost:.4f}"
     return f"{len(exchanges)} model call(s), {spent}."
-
-
-def lesson(queued: Lesson, reading: Reading, protocol: Protocol) -> Lines:
-    rows = table("Card", "Formula, mechanism and quotation")
-    for card in queued.cards:
-        text = Text(card.formula).append(f"\n{card.mechanism}", "dim")
-        text.append(f'\n"{card.quotation}" ({card.source})' * bool(card.quotation), "dim")
-        rows.add_row(name_of(card, protocol.terminals.horizons), text)
-    yield from notes(f"Warning: dropped {text}." for text in reading.dropped)
-    for reason in dict.fromkeys(reading.unread):
-        count = reading.unread.count(reason)
-        yield from notes([f"Warning: {count} passage(s) were not read: {reason}."])
-    if queued.cards:
-        yield rows
-        yield f"{len(queued.cards)} card(s) go on trial from the end of cycle {queued.cycle}."
-    else:
-        yield "No new card."
 
 
 def difference(found: Comparison) -> Lines:

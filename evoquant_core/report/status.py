@@ -1,7 +1,7 @@
 """What the commands report, as plain data for JSON."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from ..agents import CallLedger, Exchange
 from ..evidence import Verdict
@@ -10,7 +10,6 @@ from ..study import (
     Calibration,
     Comparison,
     CycleRecord,
-    Dossier,
     Ingestion,
     Issue,
     Opening,
@@ -20,6 +19,9 @@ from ..study import (
 )
 from .loop import fallbacks, total_cost
 from .terminal import weakest_detectable
+
+if TYPE_CHECKING:
+    from ..study import Dossier
 
 
 def status(study: Study) -> dict[str, Any]:
@@ -71,7 +73,7 @@ def calibration(measured: Calibration) -> dict[str, Any]:
     return measured.model_dump(mode="json", exclude={"format"})
 
 
-def explanation(dossier: Dossier) -> dict[str, Any]:
+def explanation(dossier: "Dossier") -> dict[str, Any]:
     trial, verdict = dossier.trial, dossier.verdict
     known: dict[str, Any] = {"id": trial.id, "expression": trial.expression, "cycle": dossier.cycle}
     known |= {"origin": trial.origin, "parents": trial.parents.split(), "finalist": bool(verdict)}

@@ -1,31 +1,23 @@
-"""A study's state and a book's figures, for a terminal."""
+"""A study's state, for a terminal."""
 
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 
 from rich.table import Table
 from rich.text import Text
 
 from .. import stats
 from ..evidence import Verdict
-from ..portfolio import Performance
-from ..protocol import Portfolio
 from ..study import CycleRecord, Study, Submission, bar_to_pass, waiting
 from . import live
 from .evidence import calibration
 from .layout import Lines, dates, heading, ir_with_error, name_of, notes, number, pairs, table
 from .loop import outlook
+from .performance import trading_rules
 
 _NEAREST_MISSES = 3
 _POWER_80 = 0.84
 """The standard normal's 80th percentile."""
-
-
-def trading_rules(rules: Portfolio) -> str:
-    return (
-        f"{rules.cost_bps:g} bps per unit traded, delay {rules.delay}, "
-        f"smoothing {rules.smoothing}, {rules.weights} weights"
-    )
 
 
 def creation(study: Study) -> Lines:
@@ -86,34 +78,6 @@ def mixed_processors(records: Sequence[CycleRecord]) -> list[str]:
         for record in records
         if " + " in record.processor
     ]
-
-
-def baseline(figures: Mapping[str, Performance]) -> Lines:
-    """A set of formulas, each under its own sign, by the size of its rank IC."""
-    rows = table("Name", "IC", "Rank IC", "Gross IR", "Net IR", "Turnover")
-    for name, one in sorted(figures.items(), key=lambda pair: -abs(pair[1].rank_ic or 0)):
-        ics = number(one.ic, ".4f"), number(one.rank_ic, ".4f")
-        rows.add_row(name, *ics, number(one.gross_ir), ir_with_error(one), number(one.turnover))
-    yield rows
-    yield f"The best of {len(figures)} flatters. `submit STUDY alpha158` tests them against luck."
-
-
-def performance(figures: Performance) -> Table:
-    returns = (
-        f"{number(figures.cumulative_return, '.1%')} in {figures.bars:,} bars; a year, "
-        f"{number(figures.annual_return_compounded, '.1%')} compounded and "
-        f"{number(figures.annual_return_arithmetic, '.1%')} arithmetic"
-    )
-    return pairs(
-        {
-            "Net IR": f"{ir_with_error(figures)} (gross {number(figures.gross_ir)})",
-            "Net return": returns,
-            "Max drawdown": number(figures.max_drawdown, ".1%"),
-            "IC": f"{number(figures.ic, '.4f')} (ICIR {number(figures.icir, '.3f')}, "
-            f"rank IC {number(figures.rank_ic, '.4f')})",
-            "Turnover": f"{number(figures.turnover, '.3f')} a bar",
-        }
-    )
 
 
 def _cycles(records: Sequence[CycleRecord]) -> Table:

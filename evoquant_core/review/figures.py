@@ -6,19 +6,9 @@ from dataclasses import dataclass
 from statistics import median
 
 from ..evidence import CHECKS, Status, Verdict
-from ..protocol import Frozen, Patch, Protocol
+from ..protocol import Patch, Protocol
+from .records import Figures, Validation
 from .usage import Harvest, Usage
-
-Figures = dict[str, float]
-
-
-class Validation(Frozen):
-    """A patch's plan, evaluated on the cycle that ran under it."""
-
-    patch: Patch
-    before: float
-    after: float | None
-    met: bool
 
 
 @dataclass(frozen=True)

@@ -5,8 +5,9 @@ from typing import Any, NamedTuple
 
 from ..errors import SettingsError
 from ..evidence import CHECKS
-from ..protocol import Frozen, Patch, Protocol, configure, values_of
+from ..protocol import Patch, Protocol, configure, values_of
 from .figures import Case
+from .records import Decision
 
 MOST_PATCHES = 3
 _FEWEST_WINDOWS = 3
@@ -18,11 +19,6 @@ class Knob(NamedTuple):
     layer: str
     low: float
     high: float
-
-
-class Decision(Frozen):
-    patch: Patch
-    refusal: str | None
 
 
 def knobs(case: Case) -> dict[str, Knob]:

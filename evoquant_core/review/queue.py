@@ -2,32 +2,16 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
-from typing import Literal
 
 import numpy as np
 
 from ..engine import Evaluator
 from ..errors import CardError
 from ..expr import OPERATORS, Expr, parse, with_window
-from ..protocol import Card, Contract, Frozen, Protocol, Settings, Standing, Terminal, Vocabulary
+from ..protocol import Card, Contract, Protocol, Settings, Terminal, Vocabulary
 from ..search import Arena
 from ..terminals import Names, as_written, check_example, formula_of, name_of, published_cards
-
-Stage = Literal["vocabulary", "pointwise", "causality", "coverage", "paired_seed"]
-
-
-class Proposal(Frozen):
-    name: str
-    card: Card
-    rejected_at: Stage | None = None
-    reason: str = ""
-    gains: tuple[float, ...] = ()
-    """In the real world's paired trial, by seed."""
-
-    def tried(self, gains: Sequence[float], standing: Standing) -> "Proposal":
-        stage = "paired_seed" if standing.state == "banned" else None
-        outcome = {"gains": tuple(gains), "rejected_at": stage, "reason": standing.reason}
-        return self.model_copy(update=outcome)
+from .records import Proposal, Stage
 
 
 def usable(card: Card, settings: Settings, contract: Contract, vocabulary: Vocabulary) -> Expr:

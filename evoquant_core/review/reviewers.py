@@ -8,7 +8,8 @@ from dataclasses import dataclass
 from ..agents import Model, UnansweredError, ask_for_patches
 from ..protocol import Patch, values_of
 from .figures import Case
-from .patches import MOST_PATCHES, Decision, decide, knobs
+from .patches import MOST_PATCHES, decide, knobs
+from .records import Decision
 from .rules import RuleReviewer
 
 

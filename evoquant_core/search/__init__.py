@@ -1,16 +1,23 @@
 """Typed genetic programming, run alike in the real world and in every null world."""
 
-from .arena import Arena
-from .breeding import Candidate
-from .executor import Executor, InProcess
-from .fitness import Fit, fit, fit_either_way
-from .generation import evolve, extra_round, rescored, sketched
-from .grammar import SCALE_FREE, Grammar, unsigned
-from .nulls import demeaned
-from .selection import archive, heirs
-from .streams import stream
-from .trials import Trial, from_table, to_table
-from .world import REAL, World
+from typing import TYPE_CHECKING
+
+from ..exports import on_first_use
+
+if TYPE_CHECKING:
+    from .arena import Arena
+    from .breeding import Candidate
+    from .executor import Executor, InProcess
+    from .fitness import Fit, fit, fit_either_way
+    from .generation import evolve, extra_round, rescored, sketched
+    from .grammar import SCALE_FREE, Grammar, unsigned
+    from .nulls import demeaned
+    from .selection import archive, heirs
+    from .streams import stream
+    from .trials import Trial, from_table, to_table
+    from .world import REAL, World
+else:
+    __getattr__ = on_first_use(__name__)
 
 __all__ = [
     "REAL",

@@ -5,8 +5,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-import fsspec
-
 from ..errors import AccessError, EvoQuantError, StudyError
 from .folder import Folder
 from .s3 import S3
@@ -15,7 +13,7 @@ from .s3 import S3
 class Bucket:
     def __init__(self, location: str | Path) -> None:
         self.location = str(location).rstrip("/") or "/"
-        scheme, self._root = fsspec.core.split_protocol(self.location)
+        scheme, self._root = _split(self.location)
         # s3:/bucket, one slash short, would quietly become a folder named "s3:".
         malformed = "::" in self.location or (not scheme and self.location.startswith("s3:"))
         if scheme not in (None, "file", "s3") or malformed or not str(location):
@@ -28,7 +26,7 @@ class Bucket:
 
     def _real_folder(self) -> Path:
         """One spelling for each folder, and a refusal before anything is written elsewhere."""
-        folder = Path(os.path.realpath(fsspec.core.strip_protocol(self.location)))
+        folder = Path(os.path.realpath(self._root))
         if file := next((path for path in (folder, *folder.parents) if path.is_file()), None):
             raise StudyError(
                 f"Cannot write to or read from {self.location}: {file} is a file. Give a folder."
@@ -79,3 +77,13 @@ class Bucket:
             kind = AccessError if isinstance(error, PermissionError) else StudyError
             cause = str(error).rstrip(".")
             raise kind(f"Cannot {action} {self.location}: {cause}. Check {remedy}.") from None
+
+
+def _split(location: str) -> tuple[str | None, str]:
+    """The scheme and the path. fsspec is slow to load, and a plain path has no need of it."""
+    if ":" not in location:
+        return None, os.path.expanduser(location)  # noqa: PTH111 (pathlib's raises on ~nobody)
+    from fsspec.core import split_protocol, strip_protocol
+
+    scheme, path = split_protocol(location)
+    return scheme, strip_protocol(location) if scheme in (None, "file") else path

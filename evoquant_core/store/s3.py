@@ -7,8 +7,6 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any, TypeVar
 
-import fsspec
-
 from ..errors import SettingsError
 
 Result = TypeVar("Result")
@@ -29,6 +27,8 @@ class S3:
     """In this process."""
 
     def __init__(self) -> None:
+        import fsspec  # slow to load, and a study in a folder has no need of it
+
         # Otherwise boto looks for credentials at the cloud metadata address.
         os.environ.setdefault("AWS_EC2_METADATA_DISABLED", "true")
         # A retry hidden in a library would make a write that succeeded look like a lost race.

@@ -1,34 +1,43 @@
 """A study: its creation, the order of a cycle's steps, its holdout and its verification."""
 
-from .advice import Advisers, advisers_of, llm_settings
-from .cohorts import Runner, arena_of, bar_to_pass
-from .comparison import Comparison, compare
-from .copying import copy_history
-from .creation import Plan, create_study, inspect_source
-from .cycle import run_cycle
-from .drafting import draft_protocol, found
-from .holdout import open_holdout
-from .inbox import forward, submit, waiting
-from .learning import learn
-from .live_records import Decay, Ingestion, Issue, Lineage, Roll
-from .lookup import Dossier, look_up
-from .records import (
-    Calibration,
-    Charter,
-    CycleRecord,
-    Factor,
-    Lesson,
-    Opening,
-    Power,
-    Review,
-    Span,
-    Submission,
-    Transfer,
-)
-from .settling import settle
-from .state import Study
-from .steps import OutOfTimeError, Progress, Step, directly, unobserved, until
-from .verification import Verification, verify
+from typing import TYPE_CHECKING
+
+from ..exports import on_first_use
+
+if TYPE_CHECKING:
+    from .advice import Advisers, advisers_of, llm_settings
+    from .cohorts import Runner, arena_of
+    from .comparison import Comparison, compare
+    from .copying import copy_history
+    from .creation import Plan, create_study, inspect_source
+    from .cycle import run_cycle
+    from .drafting import draft_protocol, found
+    from .holdout import open_holdout
+    from .hurdle import bar_to_pass
+    from .inbox import forward, waiting
+    from .learning import learn
+    from .live_records import Decay, Ingestion, Issue, Lineage, Roll
+    from .lookup import Dossier, look_up
+    from .records import (
+        Calibration,
+        Charter,
+        CycleRecord,
+        Factor,
+        Lesson,
+        Opening,
+        Power,
+        Review,
+        Span,
+        Submission,
+        Transfer,
+    )
+    from .settling import settle
+    from .state import Study
+    from .steps import OutOfTimeError, Progress, Step, directly, unobserved, until
+    from .submitting import submit
+    from .verification import Verification, verify
+else:
+    __getattr__ = on_first_use(__name__)
 
 __all__ = [
     "Advisers",

@@ -11,7 +11,6 @@ from functools import partial
 
 import pandas as pd
 
-from .. import stats
 from ..data import Panel
 from ..protocol import Policy, Protocol
 from ..review import Steward, paired_gains
@@ -27,6 +26,7 @@ from ..search import (
     sketched,
     to_table,
 )
+from .hurdle import bar_to_pass
 from .inheritance import estates
 from .records import Bequest, Policies
 from .resume import harvests, restore_worlds
@@ -40,12 +40,6 @@ def members(protocol: Protocol, cohort: int) -> range:
     last = min(protocol.nulls.count + cohort * _COHORT, protocol.most_nulls)
     first = protocol.nulls.count + (cohort - 1) * _COHORT + 1
     return range(first if cohort else -protocol.evidence.seeds, last + 1)
-
-
-def bar_to_pass(protocol: Protocol, null_bests: Sequence[float]) -> float:
-    """The net IR that a finalist must beat, should all the worlds yet to run do worse."""
-    unrun = [-math.inf] * (protocol.most_nulls - len(null_bests))
-    return max(stats.selection_bar([*null_bests, *unrun], protocol.level), 0)
 
 
 def arena_of(study: Study, cycle: int) -> Arena:

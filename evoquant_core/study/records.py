@@ -1,17 +1,19 @@
 """The documents that a study stores, besides its protocols."""
 
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
-import pandas as pd
 from pydantic import Field
 
+from .. import data
 from ..agents import Hypothesis
-from ..data import show_date
 from ..evidence import Gap, Status, Verdict
 from ..portfolio import Holding, Performance
 from ..protocol import Card, Document, Frozen, Patch, Policy, Portfolio
 from ..review import Decision, Figures, Proposal, Validation
 from ..stats import Proportion
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 
 class Span(Frozen):
@@ -20,8 +22,9 @@ class Span(Frozen):
     bars: int
 
     @classmethod
-    def of(cls, calendar: pd.DatetimeIndex) -> Self:
-        return cls(first=show_date(calendar[0]), last=show_date(calendar[-1]), bars=len(calendar))
+    def of(cls, calendar: "pd.DatetimeIndex") -> Self:
+        first, last = data.show_date(calendar[0]), data.show_date(calendar[-1])
+        return cls(first=first, last=last, bars=len(calendar))
 
 
 class Charter(Document):

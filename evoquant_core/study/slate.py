@@ -11,7 +11,8 @@ from ..evidence import Entry, Odds, frontier, overfitting_among, promotions, sig
 from ..expr import identify, names_in
 from ..protocol import Protocol
 from ..search import REAL, Candidate, Trial, World, archive, from_table, unsigned
-from .cohorts import Runner, bar_to_pass
+from .cohorts import Runner
+from .hurdle import bar_to_pass
 from .inbox import received
 from .records import Submission
 

@@ -1,21 +1,25 @@
-"""A study as its commits describe it. There is no other state."""
+"""A study as its commits describe it. There is no other state.
+
+Names from `data`, `inspection` and `search` load pandas, so they are looked up only when used.
+"""
 
 from collections.abc import Iterator, Mapping
 from functools import cached_property
 from pathlib import Path
-from typing import Self, TypeVar
+from typing import TYPE_CHECKING, Self, TypeVar
 
-import pandas as pd
-
-from ..data import Bars, Reading
+from .. import data, inspection, search
 from ..errors import StudyError
 from ..evidence import Verdict
-from ..inspection import Inspection
 from ..protocol import Document, Protocol
-from ..search import REAL
 from ..store import Bucket, Commit, History, ObjectStore
 from .live_records import Ingestion, Issue, Lineage, Roll
 from .records import Calibration, Charter, CycleRecord, Hypotheses, Opening, Review
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from ..inspection import Inspection
 
 _Document = TypeVar("_Document", bound=Document)
 
@@ -124,10 +128,10 @@ class Study:
     def protocol(self, cycle: int) -> Protocol:
         return self.objects.get_document(self.protocol_hash(cycle), Protocol)
 
-    def development_bars(self) -> Bars:
+    def development_bars(self) -> "data.Bars":
         protocol = self.protocol(0)
         rows = self.objects.get_table(protocol.contract.snapshot)
-        return Bars(rows, protocol.contract.units, market=protocol.market)
+        return data.Bars(rows, protocol.contract.units, market=protocol.market)
 
     def record(self, cycle: int) -> CycleRecord:
         return self.objects.get_document(
@@ -173,12 +177,12 @@ class Study:
     def calibration(self) -> Calibration | None:
         return self._newest("calibration", "calibration", Calibration)
 
-    def inspection(self) -> Inspection | None:
-        return self._newest("init", "inspection", Inspection)
+    def inspection(self) -> "Inspection | None":
+        return self._newest("init", "inspection", inspection.Inspection)
 
-    def reading(self) -> Reading:
+    def reading(self) -> "data.Reading":
         """How its files were read."""
-        return found.reading if (found := self.inspection()) else Reading()
+        return found.reading if (found := self.inspection()) else data.Reading()
 
     def rolled(self) -> Roll | None:
         return self._newest("roll", "roll", Roll)
@@ -212,7 +216,7 @@ class Study:
 
     def segments(
         self, cycle: int | None = None, cohort: int | None = None
-    ) -> Iterator[pd.DataFrame]:
+    ) -> Iterator["pd.DataFrame"]:
         """The ledger, a commit at a time."""
         work = ("inheritance", "generation", "extra")
         kinds = None if cohort is None else [kind_of(kind, cohort) for kind in work]
@@ -221,12 +225,14 @@ class Study:
             if wanted and "trials" in commit.objects:
                 yield self.objects.get_table(commit.objects["trials"])
 
-    def ledger(self, cycle: int | None = None, repeats: bool = False) -> pd.DataFrame:
+    def ledger(self, cycle: int | None = None, repeats: bool = False) -> "pd.DataFrame":
         """`repeats` adds the real search under other seeds, as worlds below 0."""
+        import pandas as pd
+
         if not self.commits("generation", cycle):
             raise StudyError(f"{self.location} has no trials yet. Start a cycle with `run`.")
         table = pd.concat(self.segments(cycle))
-        table = table if repeats else table[table["world"] >= REAL]
+        table = table if repeats else table[table["world"] >= search.REAL]
         return table.sort_values(["cycle", "generation", "world", "slot"], ignore_index=True)
 
     def vault(self, url: str | None) -> ObjectStore:

@@ -1,0 +1,20 @@
+"""What the records say of the bars after the holdout. None of it needs the vault."""
+
+from ..study import Study
+
+
+def data_version(study: Study) -> int:
+    return max((ingestion.data_version for ingestion in study.ingestions()), default=1)
+
+
+def least_holdout(study: Study, asked: int | None) -> int:
+    """By default a year, which measures an IR to within 1, or the old holdout if shorter."""
+    protocol = study.protocol(0)
+    usual = min(round(protocol.task.bars_per_year), study.charter().holdout.bars)
+    return max(asked or usual, protocol.portfolio.reach + 2)
+
+
+def bars_to_roll(study: Study, min_holdout: int | None = None) -> int:
+    """How many more must be ingested first."""
+    live = max((ingestion.live_bars for ingestion in study.ingestions()), default=0)
+    return max(least_holdout(study, min_holdout) - live, 0)

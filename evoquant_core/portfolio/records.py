@@ -1,0 +1,35 @@
+"""What is recorded about a book over a period."""
+
+from ..protocol import Frozen
+
+
+class Performance(Frozen):
+    """Returns are net of costs unless named gross. A figure that is undefined is None."""
+
+    bars: int
+    ic: float | None
+    icir: float | None
+    rank_ic: float | None
+    ir: float | None
+    ir_error: float | None
+    gross_ir: float | None
+    turnover: float | None
+    cumulative_return: float | None
+    annual_return_compounded: float | None
+    annual_return_arithmetic: float | None
+    max_drawdown: float | None
+
+    @property
+    def strongest_ic(self) -> float:
+        return max(abs(self.ic or 0), abs(self.rank_ic or 0))
+
+
+class Holding(Performance):
+    """The IC is that of its weights over the whole universe, the assets that it leaves out too.
+
+    A book that is long only has the figures of its lead over the equal-weighted universe.
+    """
+
+    long_only: bool
+    capacity: float | None
+    """In the currency of the prices."""

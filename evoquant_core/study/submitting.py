@@ -1,0 +1,66 @@
+"""Checks a researcher's formulas before they join the inbox."""
+
+from collections.abc import Iterable, Mapping
+
+from ..errors import FormulaError, StudyError
+from ..expr import Dialect, Expr, parse
+from ..protocol import Protocol
+from ..terminals import Names, alpha158_on, leaves_of, names_a_set
+from .inbox import post
+from .records import Submission
+from .state import Study
+
+MOST_FORMULAS = 1000
+MOST_NODES = 100
+MOST_EARLIER_TRIALS = 100_000
+
+
+def submit(
+    study: Study, texts: Mapping[str, str], earlier_trials: int = 0, dialect: Dialect = "native"
+) -> Submission:
+    """Checks every formula, then queues all of them for the next cycle to begin.
+
+    `texts` gives each one's place in a file, if it has one, for an error to name.
+    """
+    if not 1 <= len(texts) <= MOST_FORMULAS:
+        raise FormulaError(f"Submit from 1 to {MOST_FORMULAS:,} formulas, not {len(texts):,}.")
+    if not 0 <= earlier_trials <= MOST_EARLIER_TRIALS:
+        raise StudyError(f"--earlier-trials must be from 0 to {MOST_EARLIER_TRIALS:,}.")
+    cycle = study.completed + study.begun
+    study.cycles_to_run(cycle + 1)
+    protocol = study.protocol(study.completed)
+    names = Names(protocol.contract.units, leaves_of(protocol))
+    formulas = []
+    for text, place in texts.items():
+        try:
+            if names_a_set(text):
+                formulas += _acceptable(alpha158_on(names).values(), protocol)
+            else:
+                formulas.append(_accepted(parse(text, names, dialect), protocol).text)
+        except FormulaError as error:
+            raise FormulaError(f"{place}: {error}" if place else str(error)) from None
+    submission = Submission(
+        cycle=cycle, formulas=tuple(dict.fromkeys(formulas)), earlier_trials=earlier_trials
+    )
+    post(study, submission)
+    return submission
+
+
+def _acceptable(formulas: Iterable[Expr], protocol: Protocol) -> list[str]:
+    """Of a set, without those that read a quarantined field."""
+    return [one.text for one in formulas if one.parts().isdisjoint(protocol.contract.gaps)]
+
+
+def _accepted(expr: Expr, protocol: Protocol) -> Expr:
+    used, gaps = expr.parts(), set(protocol.contract.gaps)
+    if expr.size > MOST_NODES:
+        raise FormulaError(f"A formula has {expr.size} nodes, and a study takes {MOST_NODES}.")
+    if not expr.leaves():
+        raise FormulaError(f"{expr} reads no data. Give it a field or a terminal.")
+    if "sector_neutral" in used and not protocol.contract.sectors:
+        raise FormulaError(f"{expr} needs sectors, and this study was created without --sectors.")
+    if barred := gaps & (used | ({"sectors"} if "sector_neutral" in used else set())):
+        raise FormulaError(
+            f"{expr} uses {min(barred)}, which is quarantined because its gaps predict returns."
+        )
+    return expr
