@@ -1,5 +1,7 @@
 """The `evoquant` command. Each command imports what it needs when it runs, to start quickly."""
 
+import atexit
+import gc
 import io
 import signal
 import sys
@@ -62,6 +64,8 @@ def evoquant(
 def main() -> None:
     # Unwind on SIGTERM as on Ctrl-C, so that servers and temporary files are cleared away.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    # Python would otherwise spend its last moments tracing all that pandas and Numba have made.
+    atexit.register(gc.freeze)
     warnings.formatwarning = lambda message, *_, **__: f"Warning: {message}\n"
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a symbol may not fit the locale
