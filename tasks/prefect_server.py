@@ -3,6 +3,7 @@
 Run as a module, this file is that server.
 """
 
+import gc
 import os
 import secrets
 import socket
@@ -104,12 +105,15 @@ def check_reachable(url: str) -> None:
 
 
 def _serve(descriptor: int) -> None:
+    gc.disable()  # starting makes many objects and no garbage
     import uvicorn
     from prefect.server.api.server import create_app
 
     class Server(uvicorn.Server):
         async def startup(self, sockets: list[socket.socket] | None = None) -> None:
             await super().startup(sockets)
+            gc.freeze()
+            gc.enable()
             if self.started:
                 os.write(sys.stdout.fileno(), _READY)
 

@@ -6,6 +6,7 @@ import sys
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, redirect_stdout
 from dataclasses import dataclass
+from importlib import import_module
 
 from evoquant_core.protocol import Protocol
 from evoquant_core.search import Executor
@@ -58,6 +59,7 @@ def services(crew: Crew, prefect: bool = True) -> Iterator[Executor]:
         # They start while the terminals are built. A cluster is asked for no more than is needed.
         pool.staff(1 if crew.address else crew.workers)
         if wait_for_prefect:
+            import_module("prefect.flow_engine")  # seconds, which the server is taking anyway
             wait_for_prefect()
         hand_over()
         yield pool
