@@ -28,6 +28,7 @@ lint: install
 	$(BIN)/lint-imports
 
 bench: install
+	$(BIN)/uv pip install --quiet --python $(BIN)/python -e ".[bench]"
 	$(BIN)/python benchmarks/engine.py $(EXPRESSIONS)
 
 docs: install

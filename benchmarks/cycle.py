@@ -6,6 +6,7 @@ Each count of workers runs on its own copy of a new study, which is in a folder.
 """
 
 import argparse
+import math
 import shutil
 import tempfile
 import threading
@@ -19,10 +20,13 @@ from unittest.mock import patch
 import psutil
 
 from evoquant_core.engine import processor_kind
+from evoquant_core.search.generation import _BATCH
 from evoquant_core.study import Study
 from evoquant_tasks.services import Crew, services
 
 CORES = (64, 1000)
+CALL = 0.001
+"""Seconds that the projection charges the driver for each call to a worker."""
 
 
 def timed(seconds: Counter, name: str, function):
@@ -42,7 +46,7 @@ def on_worker(work, context, item):
     from evoquant_core.portfolio import Book
 
     seconds, each = Counter(), Evaluator.each
-    kind = "engine" if work.__name__ == "_evaluate" else "engine in gates"
+    kind = "engine" if work.__name__ == "_evaluate" else "uncounted"
 
     def timed_each(evaluator, formulas):
         return iter(partial(timed(seconds, kind, next), each(evaluator, formulas), None), None)
@@ -53,6 +57,13 @@ def on_worker(work, context, item):
     ):
         searching = work.__module__.startswith("evoquant_core.search")
         return timed(seconds, "search" if searching else "gates", work)(context, item), seconds
+
+
+def most_pieces(work, items) -> int:
+    """What the work would be cut into, given workers enough."""
+    if work.__name__ == "_evaluate":
+        return math.ceil(sum(len(batch.candidates) for batch in items) / _BATCH.start)
+    return sum(len(one.finalists) for one in items) if work.__name__ == "_hear" else len(items)
 
 
 class TimedPool:
@@ -66,8 +77,11 @@ class TimedPool:
         found = timed(self._seconds, "map", self._pool.map)(
             partial(on_worker, work), context, items
         )
-        for _, seconds in found:
-            self._seconds.update(seconds)
+        spent = sum((seconds for _, seconds in found), Counter())
+        self._seconds.update(spent)
+        for cores in CORES if items else ():
+            width = min(cores, most_pieces(work, items))
+            self._seconds[cores] += (spent["search"] + spent["gates"]) / width + CALL * width
         return [result for result, _ in found]
 
 
@@ -124,7 +138,7 @@ def report(seconds: Counter, workers: int) -> None:
     print(f"  Orchestration is {sum(orchestration.values()) / seconds['wall']:.1%} of the time.")
     print(f"  All work is {(busy + driver) / seconds['engine']:.2f} times the engine's.")
     serial = driver + orchestration["Prefect"]
-    projected = ", ".join(f"{serial + busy / cores:.0f} s on {cores:,}" for cores in CORES)
+    projected = ", ".join(f"{serial + seconds[cores]:.0f} s on {cores:,}" for cores in CORES)
     print(f"  {serial / (serial + busy):.1%} is serial. Projected, with servers up: {projected}.")
 
 

@@ -128,7 +128,7 @@ class Panel:
         return read_only(blocked)
 
     def compact(self) -> "Panel":
-        """The same market for the engine, which is quickest on whole cache lines.
+        """The same market for the checks, whose loops are quickest on whole cache lines.
 
         Assets that are never in the universe go, and blank columns that have no symbol fill the
         last line.

@@ -37,6 +37,8 @@ def trade(
     the weights held, but for zeros.
     """
     (bars, strips), either_way = members.shape, blocked[0] is not blocked[1]
+    if scores.room.size < members.size * LANES:
+        raise ValueError("the scores are of another panel")
     room = aligned((2 * (_ROWS + min(smoothing, bars)), strips * LANES))
     room.fill(0)
     out = np.empty((6, bars))

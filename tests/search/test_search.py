@@ -198,3 +198,15 @@ def test_memory_is_flat_over_a_hundred_generations(noise, tmp_path):
     finally:
         tracemalloc.stop()
     assert min(held[90:]) < 1.25 * max(held[:11])
+
+
+def test_neither_the_cache_nor_the_size_of_batches_changes_a_trial(noise, tmp_path):
+    class Wide(InProcess):
+        width = 50
+
+    overrides = {"search.population": 60, "nulls.count": 1}
+    cached = new_study(tmp_path / "cached", noise.prices, overrides)
+    plain = new_study(tmp_path / "plain", noise.prices, overrides | {"compute.cache_mb": 0})
+    verdicts = [run_cycle(*case).verdicts for case in ((cached, InProcess()), (plain, Wide()))]
+    assert cached.ledger().equals(plain.ledger())
+    assert verdicts[0] == verdicts[1]
