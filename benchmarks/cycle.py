@@ -6,7 +6,6 @@ Each count of workers runs on its own copy of a new study, which is in a folder.
 """
 
 import argparse
-import math
 import shutil
 import tempfile
 import threading
@@ -20,7 +19,6 @@ from unittest.mock import patch
 import psutil
 
 from evoquant_core.engine import processor_kind
-from evoquant_core.search.generation import _BATCH
 from evoquant_core.study import Study
 from evoquant_tasks.services import Crew, services
 
@@ -62,7 +60,7 @@ def on_worker(work, context, item):
 def most_pieces(work, items) -> int:
     """What the work would be cut into, given workers enough."""
     if work.__name__ == "_evaluate":
-        return math.ceil(sum(len(batch.candidates) for batch in items) / _BATCH.start)
+        return sum(len(batch.candidates) for batch in items)
     return sum(len(one.finalists) for one in items) if work.__name__ == "_hear" else len(items)
 
 

@@ -18,7 +18,7 @@ from .trials import Trial
 from .world import REAL, World
 
 _BATCH = range(10, 500)
-"""Candidates in a unit of work."""
+"""Candidates in a unit of work. It holds fewer only where a worker would otherwise have none."""
 CARRIED = -1
 """The generation of the trials that a rolled study begins with."""
 
@@ -91,10 +91,11 @@ def _score(
 ) -> dict[int, tuple[list[Trial], Sketches]]:
     """Large batches share more of their parts, so they go first, and small ones end level."""
     batches, left = [], sum(map(len, entries.values()))
+    least = min(max(left // executor.width, 1), _BATCH.start)
     for world, candidates in entries.items():
         slot = 0
         while slot < len(candidates):
-            size = min(max(left // (2 * executor.width), _BATCH.start), _BATCH.stop)
+            size = min(max(left // (2 * executor.width), least), _BATCH.stop)
             batches.append(_Batch(cycle, world, generation, slot, candidates[slot : slot + size]))
             slot, left = slot + size, left - len(batches[-1].candidates)
     results = defaultdict(list)
