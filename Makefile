@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/.installed
 
-.PHONY: install demo test lint bench docs pin
+.PHONY: install demo test test-service lint bench docs pin
 
 install: $(INSTALLED)
 
@@ -18,8 +18,13 @@ demo: install
 	$(BIN)/evoquant demo
 
 # One more process than cores: the tests of the services spend much of their time waiting.
+PYTEST := $(BIN)/pytest -n $$(( $$(getconf _NPROCESSORS_ONLN) + 1 )) --maxprocesses 4 --dist loadfile --no-loadscope-reorder
+
 test: install
-	$(BIN)/pytest -n $$(( $$(getconf _NPROCESSORS_ONLN) + 1 )) --maxprocesses 4 --dist loadfile --no-loadscope-reorder
+	$(PYTEST) -m "not service"
+
+test-service: install
+	$(PYTEST) -m service tests/orchestration
 
 lint: install
 	$(BIN)/ruff check .

@@ -45,7 +45,5 @@ def server(monkeypatch):
 
 
 def pytest_collection_modifyitems(items):
-    """The tests that start servers take as long as all the rest, so they go first, beside it."""
-    items.sort(
-        key=lambda item: (item.path.stem != "test_stack", item.path.parent.name != "orchestration")
-    )
+    """The tests that start servers are the longest, so they go first."""
+    items.sort(key=lambda item: item.path.parent.name != "orchestration")

@@ -15,6 +15,7 @@ from orchestration.watching import stayed_on_loopback, traced
 from support import BLIND, EVOQUANT, LENIENT, PLANTED, new_study
 
 
+@pytest.mark.service
 def test_nights_on_one_machine(planted, tmp_path):
     settings = BLIND | LENIENT | {"task.max_cycles": 1, "books.kinds": ["equal_weight"]}
     study = new_study(tmp_path / "studies/one", bars(planted.prices, stop=580), settings)

@@ -20,6 +20,8 @@ from orchestration.containers import Stack, new_passwords
 from orchestration.prefect_api import Prefect
 from support import LENIENT, PLANTED, SMALL, finished_study, new_study, program, wait_until
 
+pytestmark = pytest.mark.service
+
 ONE = SMALL | LENIENT | {"nulls.max": 3, "task.max_cycles": 1, "books.kinds": ["equal_weight"]}
 LONG = {"search.generations": 50, "search.population": 12, "admission.finalists": 1}
 LONG |= {"compute.max_workers": 3}
