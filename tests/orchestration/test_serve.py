@@ -6,6 +6,7 @@ import subprocess
 from contextlib import suppress
 
 import psutil
+import pytest
 
 from evoquant_core.study import Study, submit
 from live.markets import bars
