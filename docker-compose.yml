@@ -115,6 +115,7 @@ services:
     command: >
       evoquant deploy --data /srv/data --signals s3://signals --nightly /srv/nightly.toml
       --ray-address ray://ray-head:10001
+      --reports-url ${REPORTS_URL:-http://127.0.0.1:${REPORTS_PORT:-4300}}
     environment:
       <<: [*prefect, *places]
     volumes: ["${NIGHTLY_FILE:-./infra/nightly.toml}:/srv/nightly.toml:ro"]
@@ -150,6 +151,21 @@ services:
     volumes: ["${DATA_FOLDER:-./data}:/srv/data:ro"]
     depends_on: *deployed
     healthcheck: *polling
+
+  reports:
+    <<: *evoquant
+    command: evoquant serve-reports --studies s3://studies --host 0.0.0.0 --port 4300
+    environment:
+      PREFECT_API_AUTH_STRING: *sign-in
+      AWS_ENDPOINT_URL: http://storage:9000
+      AWS_ACCESS_KEY_ID: search
+      AWS_SECRET_ACCESS_KEY: *search-password
+    ports: ["127.0.0.1:${REPORTS_PORT:-4300}:4300"]
+    depends_on:
+      buckets: {condition: service_completed_successfully}
+    healthcheck:
+      <<: *check
+      test: [CMD, bash, -c, "</dev/tcp/127.0.0.1/4300"]
 
   ray-head:
     <<: *evoquant

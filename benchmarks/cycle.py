@@ -103,6 +103,7 @@ def measure(location: str, workers: int, cycles: int) -> tuple[Counter, int]:
     seconds, sizes, started = Counter(), [0], time.perf_counter()
     with watched(sizes), services(Crew(workers)) as pool:
         from evoquant_flows import Runtime, running_on, study
+        from evoquant_tasks import artifacts
 
         def step(name, work, as_task=study.as_task):
             return timed(seconds, "task", as_task)(name, timed(seconds, "step", work))
@@ -110,6 +111,7 @@ def measure(location: str, workers: int, cycles: int) -> tuple[Counter, int]:
         with (
             patch.object(study, "as_task", step),
             patch.object(study, "run_cycle", timed(seconds, "cycle", study.run_cycle)),
+            patch.object(artifacts, "file_report", timed(seconds, "cycle", artifacts.file_report)),
             running_on(Runtime(TimedPool(pool, seconds))),
         ):
             timed(seconds, "flow", study.study_flow)(location, cycles)
@@ -128,7 +130,7 @@ def report(seconds: Counter, workers: int) -> None:
     parts = {
         "engine": seconds["engine"] / workers,
         "the rest of the search": (seconds["search"] - seconds["engine"]) / workers,
-        "gates and review": seconds["gates"] / workers,
+        "gates, review and report": seconds["gates"] / workers,
         "driver alone": driver,
     }
     for name, part in (parts | orchestration).items():

@@ -7,12 +7,14 @@ import subprocess
 import sys
 import time
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field, replace
+from itertools import chain
 from pathlib import Path
 
 import httpx
 
+from evoquant_core import extensions
 from evoquant_core.errors import EvoQuantError
 from evoquant_core.store import Bucket
 from evoquant_tasks.environment import environment
@@ -41,10 +43,10 @@ class Service:
     def password(self) -> Path:
         return self.home / "password"
 
-    def start(self, name: str, *arguments: str) -> None:
+    def start(self, name: str, *arguments: str, program: str = "prefect") -> None:
         with (self.home / f"{name}.log").open("wb") as log:
             self._processes[name] = subprocess.Popen(
-                [sys.executable, "-P", "-m", "prefect", *arguments],
+                [sys.executable, "-P", "-m", program, *arguments],
                 cwd=self.home,
                 stdin=subprocess.DEVNULL,
                 stdout=log,
@@ -55,7 +57,7 @@ class Service:
     def check(self) -> None:
         for name, process in self._processes.items():
             if process.poll() is not None:
-                raise EvoQuantError(f"Prefect's {name} has stopped. See {self.home / name}.log.")
+                raise EvoQuantError(f"The {name} has stopped. See {self.home / name}.log.")
 
     def wait_until_up(self) -> None:
         deadline = time.monotonic() + _START
@@ -76,17 +78,24 @@ class Service:
 
 @contextmanager
 def serving(
-    site: Site, nightly: Path | None, home: Path, port: int, workers: int | None
+    site: Site, nightly: Path | None, home: Path, port: int, workers: int | None, reports_port: int
 ) -> Iterator[Service]:
+    """A `reports_port` of 0 is the first that is free, from 100 above `port`."""
     site, service = _absolute(site), Service(f"http://127.0.0.1:{port}", home)
-    _require_free(port)
+    _require_free(port, "--port")
+    reports_port = reports_port or _free_from(port + 100)
+    _require_free(reports_port, "--reports-port")
+    site = replace(site, reports_url=f"http://127.0.0.1:{reports_port}")
     settings = own_server(home, port, _password(service.password)) | _SETTINGS
+    settings |= extensions.variable()
     settings["PREFECT_SERVER_UI_STATIC_DIRECTORY"] = str(home / "ui")
     scratch = new_scratch()
     with ExitStack() as stack:
         hand_over = stack.enter_context(janitor(scratch))
         stack.enter_context(environment(settings))
         service.start("server", "server", "start", "--host", "127.0.0.1", "--port", str(port))
+        shown = "--studies", site.studies, "--port", str(reports_port)
+        service.start("report-server", "serve-reports", *shown, program="evoquant")
         hand_over()
         if not site.ray_address:
             on_termination = signal.getsignal(signal.SIGTERM)
@@ -116,11 +125,18 @@ def _absolute(site: Site) -> Site:
     )
 
 
-def _require_free(port: int) -> None:
+def _free_from(first: int) -> int:
+    for port in chain(range(first, 65536), range(first - 200, 1024, -1)):
+        with suppress(OSError), socket.create_server(("127.0.0.1", port)):
+            return port
+    return 0
+
+
+def _require_free(port: int, option: str) -> None:
     try:
         socket.create_server(("127.0.0.1", port)).close()
     except OSError as error:
-        raise EvoQuantError(f"Cannot use port {port}: {error.strerror}. Give --port.") from None
+        raise EvoQuantError(f"Cannot use port {port}: {error.strerror}. Give {option}.") from None
 
 
 def _password(path: Path) -> str:

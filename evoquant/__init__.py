@@ -1,22 +1,32 @@
 """EvoQuantLab's Python API. What `__all__` lists is public; every other name is internal."""
 
-from importlib import import_module
 from typing import TYPE_CHECKING
 
 from evoquant_core import __version__
 from evoquant_core.errors import EvoQuantError
+from evoquant_core.exports import on_first_use
 
 if TYPE_CHECKING:
     from .api import Panel, alpha158, load, score
+    from .extending import Finalist, check, extend, operator, terminal
+    from .study import Study
+else:
+    __getattr__ = on_first_use(__name__)
 
-__all__ = ["EvoQuantError", "Panel", "__version__", "alpha158", "load", "score"]
-
-
-def __getattr__(name: str) -> object:
-    """pandas and Numba load on first use, so that `evoquant --help` answers at once."""
-    if name in __all__:
-        return getattr(import_module(".api", __name__), name)
-    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+__all__ = [
+    "EvoQuantError",
+    "Finalist",
+    "Panel",
+    "Study",
+    "__version__",
+    "alpha158",
+    "check",
+    "extend",
+    "load",
+    "operator",
+    "score",
+    "terminal",
+]
 
 
 def __dir__() -> list[str]:

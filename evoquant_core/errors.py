@@ -28,6 +28,10 @@ class ModelError(EvoQuantError):
     """A language model that is wrongly set up."""
 
 
+class ExtensionError(EvoQuantError):
+    """A file of the user's own code that is absent, has changed or fails."""
+
+
 class StudyError(EvoQuantError):
     """A study that is absent, already there, or cannot do what was asked."""
 

@@ -93,7 +93,7 @@ def advance(
             study.history.load()
             if study.completed == cycle:
                 return False, f"The budget is spent in cycle {cycle}. The next run resumes it."
-            publish_cycle(name, study, cycle)
+            publish_cycle(name, study, cycle, pool)
             bar.show(part + 1, outcome := markdown.verdict(study.record(cycle)))
             if cycle < cycles[-1] and time.monotonic() > deadline:
                 return False, f"The budget is spent. {outcome}"

@@ -13,8 +13,9 @@ from evoquant_core.protocol import read_overrides
 from evoquant_core.report import inspection, markdown, terminal, transfer
 from evoquant_core.report import live as told
 from evoquant_core.report.tables import as_csv
+from evoquant_core.search import InProcess
 from evoquant_core.store import Bucket
-from evoquant_tasks.artifacts import publish
+from evoquant_tasks.artifacts import publish, publish_report
 from evoquant_tasks.site import Site
 
 from .forms import Bars, Name, done, plainly
@@ -189,6 +190,7 @@ def open_holdout(study: Name, confirm: bool = False) -> State[Any]:
     opening = core.open_holdout(opened)
     printed = markdown.as_printed(transfer.opening(opened, opening))
     publish(study, "holdout", markdown.page(f"{study}: the holdout", printed))
+    publish_report(study, opened, InProcess())
     confirmed = sum(factor.confirmed for factor in opening.factors)
     outcome = f"{confirmed} of {len(opening.factors)} factor(s) confirmed."
     return done(outcome, transfer.SEEN_BEFORE * bool(opening.exposures))

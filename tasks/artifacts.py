@@ -1,26 +1,48 @@
 """What a run shows in Prefect's UI."""
 
 import math
+import os
 import re
 import time
 from collections.abc import Callable
+from functools import partial
 from typing import Any
+from urllib.parse import quote
 
 from prefect import artifacts, get_run_logger
 
 from evoquant_core.report import markdown
+from evoquant_core.report.html import file_report
+from evoquant_core.search import Executor
 from evoquant_core.study import Progress, Study
+
+from .steps import as_task
 
 
 def publish(study: str, topic: str, page: str, summary: str = "") -> None:
     artifacts.create_markdown_artifact(page, _key(study, topic), markdown.text(summary) or None)
 
 
-def publish_cycle(name: str, study: Study, cycle: int) -> None:
+def publish_cycle(name: str, study: Study, cycle: int, executor: Executor) -> None:
     record, which = study.record(cycle), f"Cycle {cycle}"
     publish(name, "protocol changes", markdown.protocol_changes(name, study, cycle), which)
     publish(name, "gate funnel", markdown.funnel(name, record), which)
     publish(name, "real against nulls", markdown.against_nulls(name, record), which)
+    publish_report(name, study, executor)
+
+
+def publish_report(name: str, study: Study, executor: Executor) -> None:
+    """The result is committed already, so a night goes on to its signals without the report."""
+    try:
+        file = as_task("report", partial(file_report, study, executor))
+    except Exception:
+        get_run_logger().exception("The report was not written. `evoquant report` tries again.")
+        return
+    place = markdown.text(f"It is kept at {study.location}/reports/{file}.")
+    link = ""
+    if url := os.environ.get("EVOQUANT_REPORTS_URL"):
+        link = f"[Open the report]({quote(url.rstrip('/'), ':/%[]')}/{quote(study.name)}/{file})"
+    publish(name, "report", markdown.page(f"{name}: the report", link, place), file)
 
 
 class ProgressBar:

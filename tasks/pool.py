@@ -16,6 +16,7 @@ from typing import Any
 import ray
 from ray import exceptions
 
+from evoquant_core import extensions
 from evoquant_core.errors import EvoQuantError
 from evoquant_core.search.executor import Context, Item, Result
 from evoquant_core.study import OutOfTimeError
@@ -61,6 +62,7 @@ class RayPool:
         """
         self._most, self._deadline, self._patience = most, deadline, patience
         self._actor_class: Any = ray.remote(num_cpus=1)(Worker)
+        self._extensions = list(extensions.available().values())
         self._hands: list[_Hand] = []
         self._context: object = None
         self._reference: Any = None
@@ -100,7 +102,7 @@ class RayPool:
         wanted, now = min(items, self._most), time.monotonic()
         while len(self._hands) < wanted:
             actor = self._actor_class.remote()
-            self._hands.append(_Hand(actor, actor.greet.remote()))
+            self._hands.append(_Hand(actor, actor.greet.remote(self._extensions)))
         self._hands.sort(key=lambda hand: hand.greeting is not None)
         for place, hand in enumerate(list(self._hands)):
             if hand.calls:

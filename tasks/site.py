@@ -24,6 +24,7 @@ class Site:
     data: str | None = None
     signals: str | None = None
     ray_address: str | None = None
+    reports_url: str | None = None
 
     @classmethod
     def here(cls) -> Self:
@@ -39,6 +40,8 @@ class Site:
             if (place := getattr(self, name)) and not place.startswith(starts):
                 kinds = "an absolute path" + " or an s3:// URL" * (name != "data")
                 raise SettingsError(f"--{name} must be {kinds}, as the workers see it.")
+        if self.reports_url and not re.fullmatch(r"https?://[^@?#\s]+", self.reports_url):
+            raise SettingsError("--reports-url must be an http or https URL, with no password.")
         if self.vaults and f"{self.vaults.rstrip('/')}/".startswith(f"{self.studies.rstrip('/')}/"):
             raise SettingsError("--vaults must lie outside --studies, which the search can read.")
 

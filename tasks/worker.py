@@ -1,13 +1,13 @@
 """What runs on a Ray node. It holds no credentials and never writes."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cache
 from importlib.metadata import version
 from typing import Any, NamedTuple
 
 import ray
 
-from evoquant_core import __version__
+from evoquant_core import __version__, extensions
 from evoquant_core.engine import processor_kind
 from evoquant_core.search.executor import Item, Result
 
@@ -32,7 +32,10 @@ class Worker:
         self._reference: Any = None
         self._context: Any = None
 
-    def greet(self) -> Build:
+    def greet(self, files: Sequence[extensions.Extension] = ()) -> Build:
+        """The driver's extensions come as they are, so no node needs a copy."""
+        for extension in files:
+            extensions.adopt(extension)
         return build()
 
     def run(self, work: Callable[[Any, Item], Result], boxed: list[Any], item: Item) -> Result:

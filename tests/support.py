@@ -5,20 +5,27 @@ import shutil
 import subprocess
 import sys
 import time
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
+from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
 import pytest
 
 import evoquant
+from evoquant_core import extensions
 from evoquant_core.data import Source
 from evoquant_core.engine import Evaluator
-from evoquant_core.expr import parse
+from evoquant_core.evidence import CHECKS
+from evoquant_core.expr import OPERATORS, parse
+from evoquant_core.expr.dialects import Native
 from evoquant_core.search import InProcess
 from evoquant_core.store import Bucket
 from evoquant_core.study import Plan, Study, create_study, run_cycle
 from evoquant_core.terminals import Names
+from evoquant_core.terminals.library import ADDED
+from model_server import patch as model_patch
 
 PLANTED = "ts_ratio(volume, 20)"
 SMALL = {
@@ -36,6 +43,7 @@ BLIND = {"terminals.exclude": ["volume"], "search.population": 12}
 EVOQUANT = str(Path(sys.executable).with_name("evoquant"))
 ROOT = Path(__file__).parents[1]
 SHARED = ROOT.parent / "shared"
+MARKUP = '=1+1 <img src=x onerror="alert(1)"> {{ 7 }}'
 NAN = float("nan")
 
 needs_shared = pytest.mark.skipif(
@@ -79,6 +87,31 @@ def finished_study(folder, prices, cycles=1, **options):
     for _ in range(cycles):
         run_cycle(study, InProcess())
     return study
+
+
+def hostile_study(folder, market, server):
+    """With markup in its name, a symbol, a sector and all that a model says."""
+    prices, first = market.prices.copy(), market.prices["symbol"].iloc[0]
+    prices.loc[prices.index[prices["symbol"] == first][5], "high"] = 1e-3  # `inspect` names it
+    sectors = market.sectors.replace({"sector": {market.sectors["sector"][0]: f"{MARKUP} sector"}})
+    prices, sectors = (
+        x.replace({"symbol": {first: f"{MARKUP} symbol"}}) for x in (prices, sectors)
+    )
+    words = f"{MARKUP} model"
+    server.says("Ideas", {"hypotheses": [{"mechanism": words, "expression": "returns"}]})
+    server.says("Changes", {"patches": [model_patch(benefit=words), model_patch(words, words)]})
+    options = {"overrides": server.settings, "source": {"sectors": sectors}}
+    return finished_study(folder / f"{MARKUP} name", prices, **options)
+
+
+@contextmanager
+def forgetting_extensions():
+    """As if whatever is loaded within had been in another process."""
+    with ExitStack() as stack:
+        for registry in (extensions.LOADED, extensions.OWNERS, OPERATORS, CHECKS, ADDED):
+            stack.enter_context(patch.dict(registry))
+        stack.enter_context(patch.object(Native, "functions", Native.functions))
+        yield
 
 
 def copy_of(study, folder):

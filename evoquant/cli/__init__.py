@@ -13,7 +13,7 @@ import typer
 from evoquant_core import __version__
 from evoquant_core.errors import EvoQuantError
 
-from . import demo, evidence, fetch, formula, inspection, live, loop, service, study
+from . import demo, evidence, fetch, formula, inspection, live, loop, results, service, study
 
 app = typer.Typer(
     no_args_is_help=True,
@@ -27,6 +27,8 @@ app.add_typer(fetch.app, name="fetch")
 app.command()(study.init)
 app.command()(study.run)
 app.command()(study.status)
+app.command()(results.report)
+app.command()(results.export)
 app.command()(study.trials)
 app.command()(study.holdout)
 app.command()(study.verify)
@@ -39,6 +41,7 @@ app.command()(live.ingest)
 app.command()(live.signals)
 app.command()(live.roll)
 app.command()(service.serve)
+app.command()(service.serve_reports)
 app.command()(service.deploy)
 app.command()(service.doctor)
 # A formula may begin with a minus sign.

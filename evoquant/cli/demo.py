@@ -24,6 +24,8 @@ def demo(
     from evoquant_core.experiments.demo import PLANTED, Truth, create_demo
     from evoquant_core.protocol import read_overrides
     from evoquant_core.report import terminal, transfer
+    from evoquant_core.report.html import file_report
+    from evoquant_core.search import InProcess
     from evoquant_core.study import open_holdout
 
     study = create_demo(location or _unused_folder(), read_overrides(None, settings or []))
@@ -50,6 +52,8 @@ def demo(
         p = stats.selection_p_value(rejected.development.ir or 0, null_bests)
         remarks[rejected.id] = f"The best backtest unrelated to the planted factor: p = {p:.2g}"
     show(["", *transfer.opening(study, opening, remarks)])
+    file_report(study, InProcess())
+    show(terminal.latest_report(study))
 
 
 def _unused_folder() -> str:

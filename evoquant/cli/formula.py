@@ -38,6 +38,7 @@ def evaluate(
     values: Annotated[
         Path | None, Option(help="Write timestamp, symbol, value to a .csv or .parquet file.")
     ] = None,
+    report: Annotated[Path | None, Option(help="Write its tear sheet to an .html file.")] = None,
     as_json: opt.Json = False,
 ) -> None:
     """Score one formula on all of a panel, with no study and no server."""
@@ -47,21 +48,25 @@ def evaluate(
     from evoquant_core.portfolio import Book, measure
     from evoquant_core.protocol import read_overrides
     from evoquant_core.report import layout, performance
-    from evoquant_core.report.tables import check_destination, write_table
+    from evoquant_core.report.tables import check_destination, write_file, write_table
     from evoquant_core.study import settle
     from evoquant_core.terminals import Names, alpha158_on, names_a_set
 
     reading = Reading.parse(columns, timezone, date_format, encoding, venue)
     source = Source.parse(data, universe, sectors, start, end, units, reading, joins)
+    inputs = data, universe, sectors, *(one.data for one in source.joins)
     if values:
-        check_destination(values, (data, universe, sectors, *(one.data for one in source.joins)))
+        check_destination(values, inputs)
+    if report:
+        check_destination(report, inputs, (".html", ".htm"))
     overrides, bars = read_overrides(config, settings or []), load_bars(source)
     settled = settle(bars.calendar, preset, overrides, bars.market.breaks)
     panel, chosen = Panel.from_bars(settled.market_of(bars)), settled.settings
     names, year = Names(panel.units), chosen.task.bars_per_year
     if whole_set := names_a_set(expression):
-        if values:
-            raise FormulaError("--values takes one formula, and not a set. Give one of them.")
+        if values or report:
+            option = "--values" if values else "--report"
+            raise FormulaError(f"{option} takes one formula, and not a set. Give one of them.")
         formulas = alpha158_on(names, unit_free=False)
     else:
         formulas = {"": parse(expression, names, dialect)}
@@ -79,6 +84,11 @@ def evaluate(
         about = {"expression": formula.text, "settings": used, "warnings": warnings}
         described[name] = figures[name].model_dump() | about
 
+    if report:
+        from evoquant_core.report.html import formula_page
+
+        page = formula_page(panel, chosen, formulas[""], [*warnings, settled.choice, *panel.notes])
+        write_file(page.encode(), report)
     trading = f"Trading: {performance.trading_rules(chosen.portfolio)}."
     show(layout.notes([*panel.notes, *([] if whole_set else warnings)]), stderr=True)
     show(layout.notes([settled.choice, trading]), stderr=as_json)

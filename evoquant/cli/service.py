@@ -45,6 +45,9 @@ def serve(
     ),
     workers: opt.Workers = None,
     ray_address: opt.RayAddress = None,
+    reports_port: Annotated[
+        int, Option(min=0, max=65535, help="For reports. 0 is the first free from --port + 100.")
+    ] = 0,
 ) -> None:
     """Run a Prefect server, its UI, Ray and the deployments on this machine, until Ctrl-C."""
     from evoquant_deployments.local import serving
@@ -52,7 +55,7 @@ def serve(
 
     site = Site(studies, vaults, data, signals, ray_address)
     show(["Starting Prefect and Ray"], stderr=True)
-    with serving(site, nightly, home.resolve(), port, workers) as service:
+    with serving(site, nightly, home.resolve(), port, workers, reports_port) as service:
         show(
             [
                 *service.schedules,
@@ -60,6 +63,18 @@ def serve(
             ]
         )
         service.watch()
+
+
+def serve_reports(
+    studies: Annotated[str, _Studies],
+    host: Annotated[str, Option(help="The address to listen on.")] = "127.0.0.1",
+    port: Annotated[int, Option(min=1, max=65535)] = 4300,
+) -> None:
+    """Show stored reports to browsers that give the password in PREFECT_API_AUTH_STRING."""
+    from evoquant_deployments import reports
+    from evoquant_tasks.site import Site
+
+    reports.serve_reports(Site(studies), host, port)
 
 
 def deploy(
@@ -71,6 +86,14 @@ def deploy(
     work_pool: Annotated[str, Option(help="Runs the search.")] = "evoquant-search",
     vault_pool: Annotated[str, Option(help="Runs what touches the vault.")] = "evoquant-vault",
     ray_address: opt.RayAddress = None,
+    reports_url: Annotated[
+        str | None,
+        Option(
+            metavar="URL",
+            envvar="EVOQUANT_REPORTS_URL",
+            help="Where browsers reach `serve-reports`. Runs then link to their reports.",
+        ),
+    ] = None,
 ) -> None:
     """Register the deployments with the Prefect server at PREFECT_API_URL.
 
@@ -84,7 +107,7 @@ def deploy(
     with environment(PRIVATE):
         from evoquant_deployments.catalogue import Pools, register
 
-        site = Site(studies, vaults, data, signals, ray_address)
+        site = Site(studies, vaults, data, signals, ray_address, reports_url)
         show(register(site, Pools(work_pool, vault_pool), nightly))
 
 

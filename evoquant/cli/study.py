@@ -75,10 +75,12 @@ def run(
     crew = None if in_process else opt.crew(study, workers, ray_address)
     advance(study, cycles, crew, opt.llm(study, settings))
     show(terminal.summary(study))
+    show(terminal.latest_report(study))
 
 
 def advance(study: "Study", cycles: int | None, crew: "Crew | None", llm: "Llm") -> None:
     """With no crew, in this process."""
+    from evoquant_core.report.html import file_report
     from evoquant_core.search import InProcess
     from evoquant_core.study import advisers_of, run_cycle
     from evoquant_tasks.services import services
@@ -90,6 +92,7 @@ def advance(study: "Study", cycles: int | None, crew: "Crew | None", llm: "Llm")
         with progress_bars("Starting") as observe:
             for _ in remaining:
                 run_cycle(study, InProcess(), observe=observe, advisers=advisers)
+                file_report(study, InProcess())
         return
     with (
         progress_bars("Starting Prefect and Ray") as observe,
@@ -149,12 +152,15 @@ def verify(
         str | None, Option(metavar="HASH", help="A head noted earlier, which must still be there.")
     ] = None,
     replay: Annotated[bool, Option("--replay", help="Also recompute every cycle.")] = False,
+    no_vault: Annotated[
+        bool, Option("--no-vault", help="Do not look for the vault, as for an audit bundle.")
+    ] = False,
 ) -> None:
     """Check every hash and link. Exits 1, naming what differs, if any fails."""
     from evoquant_core import study
 
     with progress_bars("Checking") as observe:
-        found = study.verify(location, head, replay, observe)
+        found = study.verify(location, head, replay, observe, vault=not no_vault)
     if found.problems:
         show([*found.problems, f"FAILED: {len(found.problems)} problem(s) in {location}."])
         raise Exit(1)

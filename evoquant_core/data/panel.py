@@ -176,6 +176,12 @@ class Panel:
             bars, rows=rows.assign(**{name: x[cells] for name, x in self.fields.items()})
         )
 
+    def to_wide(self, values: Matrix, bars: slice) -> pd.DataFrame:
+        """`values` cover those bars. Cells outside the universe are missing."""
+        kept = np.where(self.universe[bars], values, np.nan)[:, : len(self.symbols)]
+        symbols = pd.Index(self.symbols, name="symbol")
+        return pd.DataFrame(kept, self.timestamps[bars].rename("timestamp"), symbols)
+
     def to_long(self, values: Matrix) -> pd.DataFrame:
         """`timestamp, symbol, value` for every cell of the universe."""
         times, assets = np.nonzero(self.universe)

@@ -5,6 +5,8 @@ from collections.abc import Iterable, Iterator, Mapping
 from functools import lru_cache
 from weakref import WeakKeyDictionary
 
+import numpy as np
+
 from ..arrays import Matrix
 from ..data import Panel
 from ..expr import Expr
@@ -39,7 +41,7 @@ class _Stock:
     """The leaves, and the memory that batches work in."""
 
     def __init__(self, panel: Panel, terminals: Mapping[str, Strips], cache_mb: float) -> None:
-        self._layout = layout = layout_of(panel)
+        self._panel, self._layout = panel, (layout := layout_of(panel))
         self.machine = Machine(layout.bars, panel.sessions)
         self.capacity = int(cache_mb * 2**20) // max(layout.nbytes, 1)
         """How many shared parts may wait for their next use."""
@@ -58,6 +60,18 @@ class _Stock:
 
     def blank(self) -> Strips:
         return _Loan(self._spare, self._spare.pop() if self._spare else self._layout.room())
+
+    def by_twin(self, expr: Expr, stored: Mapping[str, Strips], cut: Cut) -> Strips:
+        """As in a kernel, a window starts afresh in each session."""
+        assert expr.op is not None
+        op, layout, worked = expr.op, self._layout, self._layout.worked(cut)
+        inputs = [np.where(worked, layout.unpack(stored[arg.text]), np.nan) for arg in expr.args]
+        rest = [*expr.literals, *[self._panel.universe] * len(op.context)]
+        edges = self.machine.edges[1 : -1 if op.literals else 1]
+        sessions = zip(*(np.split(x.astype(float), edges) for x in inputs), strict=True)
+        with np.errstate(over="ignore"):
+            values = np.vstack([op.twin(*own, *rest) for own in sessions]).astype(np.float32)
+        return layout.pack(np.where(np.isfinite(values), values, np.float32("nan")))
 
 
 class Evaluator:
@@ -117,19 +131,25 @@ class _Batch:
             stored = {}
             for part in self._parts(expr):
                 stored[part.text] = self._take(part)
-            values = stock.blank()
-            if expr.op and expr.op.context:
-                KERNELS[expr.op.name].function(stored[expr.args[0].text], self._cut, values)
-            else:
-                stock.machine.run(expr, stored, self._cut.ends, values)
+            values = self._work_out(expr, stored)
         if self._uses[expr.text] > 0 and len(self._kept) < stock.capacity:
             self._kept[expr.text] = values
         return values
 
+    def _work_out(self, expr: Expr, stored: Mapping[str, Strips]) -> Strips:
+        if expr.op and not expr.op.compiled:
+            return self._stock.by_twin(expr, stored, self._cut)
+        values = self._stock.blank()
+        if expr.op and expr.op.context:
+            KERNELS[expr.op.name].function(stored[expr.args[0].text], self._cut, values)
+        else:
+            self._stock.machine.run(expr, stored, self._cut.ends, values)
+        return values
+
     def _parts(self, expr: Expr) -> list[Expr]:
         """Those that are worked out before its own program runs, the largest first."""
-        if expr.op and expr.op.context:
-            return [expr.args[0]]
+        if expr.op and expr.op.apart:
+            return list(dict.fromkeys(expr.args))
         room = len(self._kept) < self._stock.capacity
         parts, pending = [], list(dict.fromkeys(expr.args))
         while pending:
@@ -137,7 +157,7 @@ class _Batch:
             if node.op is None:
                 parts += [] if node.literals else [node]
             elif (
-                node.op.context
+                node.op.apart
                 or node.size > MOST_NODES
                 or node.text in self._kept
                 or (room and self._uses[node.text] > 1)
@@ -151,4 +171,4 @@ class _Batch:
 
 def _is_worth_keeping(expr: Expr) -> bool:
     """A function of one cell is quicker to repeat than to read back from memory."""
-    return bool(expr.op and (expr.literals or expr.op.context or len(expr.args) > 1))
+    return bool(expr.op and (expr.literals or expr.op.apart or len(expr.args) > 1))

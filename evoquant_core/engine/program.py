@@ -29,13 +29,13 @@ class Machine:
         self._registers, self._room = places[:MOST_NODES], places[MOST_NODES][0]
         self._words = np.empty(MOST_WORDS, np.int64)
         breaks = np.flatnonzero(np.diff([0] if sessions is None else sessions)) + 1
-        self._edges = np.array([0, *breaks, bars], np.int64)
+        self.edges = np.array([0, *breaks, bars], np.int64)
 
     def run(self, expr: Expr, stored: Mapping[str, Strips], ends: Codes, out: Strips) -> None:
         """`stored` holds the parts that are not this program's to work out."""
         program = _Program(self._registers, self._room, stored)
         program.add(expr, out.place)
-        _run(np.array(program.steps, np.int64), ends, self._edges, self._words)
+        _run(np.array(program.steps, np.int64), ends, self.edges, self._words)
 
 
 class _Program:

@@ -8,7 +8,7 @@ if TYPE_CHECKING:
     from .ablation import promotions, signed
     from .admission import admit
     from .backdrop import Backdrop
-    from .checks import CHECKS, LEAST_BARS
+    from .checks import CHECKS, LEAST_BARS, checks_of
     from .finalists import Entry, examine, frontier
     from .gaps import screen_gaps
     from .odds import Odds, overfitting_among
@@ -29,6 +29,7 @@ __all__ = [
     "Status",
     "Verdict",
     "admit",
+    "checks_of",
     "diagnose",
     "examine",
     "frontier",

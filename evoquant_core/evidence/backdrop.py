@@ -4,15 +4,17 @@ from collections.abc import Mapping
 from functools import cached_property, lru_cache
 
 import numpy as np
-import pandas as pd
 
-from ..arrays import Mask, Matrix
+from ..arrays import Floats, Mask, Matrix
 from ..portfolio import centred_ranks
 from ..search import Arena, demeaned
+from .curves import regimes_of
 from .gaps import gap_cells
 
 HORIZONS = (2, 3, 5)
 _REMEMBERED = 128
+_WIDE = 1000
+"""Assets. Finding every component takes time as their cube."""
 _TERCILES = ("lowest third", "middle third", "highest third")
 
 
@@ -64,13 +66,7 @@ class Backdrop:
 
     @cached_property
     def regimes(self) -> dict[str, Mask]:
-        """Bars by the market's trailing return and volatility, each split at its median."""
-        returns = pd.DataFrame(self.arena.panel.labels(0)).where(self.arena.book.universe)
-        window = self.arena.protocol.terminals.horizons[2]
-        past = returns.mean(axis=1).shift().rolling(window, min_periods=(window + 1) // 2)
-        trends = _halves(past.mean()[self.bars], "weak", "strong")
-        risks = _halves(past.std()[self.bars], "calm", "volatile")
-        return {f"{a} and {b}": trends[a] & risks[b] for a in trends for b in risks}
+        return regimes_of(self.arena.panel, self.arena.protocol.terminals.horizons[2], self.bars)
 
     @cached_property
     def size_groups(self) -> dict[str, Mask] | None:
@@ -92,14 +88,18 @@ class Backdrop:
         traded = np.flatnonzero(self.universe.any(axis=0))
         moves = np.where(self.universe, self.excess, 0)[:, traded].astype(np.float64)
         moves /= np.maximum(np.linalg.norm(moves, axis=0), 1e-30)
-        loadings = np.linalg.eigh(moves.T @ moves)[1][:, -2:]
+        loadings = _two_components(moves)
         loadings *= np.sign(loadings[np.abs(loadings).argmax(axis=0), [0, 1]])
         codes = np.full(self.universe.shape[1], -1)
         codes[traded] = (loadings > np.median(loadings, axis=0)) @ np.array([1, 2])
         return {f"cluster {code + 1}": codes == code for code in range(4) if (codes == code).any()}
 
 
-def _halves(series: "pd.Series[float]", low: str, high: str) -> dict[str, Mask]:
-    values = series.to_numpy()
-    middle = series.median() if series.notna().any() else np.nan
-    return {low: values <= middle, high: values > middle}
+def _two_components(moves: Floats) -> Floats:
+    """The second and the first."""
+    if moves.shape[1] <= _WIDE or not moves.any():
+        return np.linalg.eigh(moves.T @ moves)[1][:, -2:]
+    from scipy.sparse.linalg import svds
+
+    _, sizes, components = svds(moves, k=2, tol=1e-6, rng=0)
+    return np.asarray(components[np.argsort(sizes)].T)

@@ -43,5 +43,5 @@ def overfitting_among(arena: Arena, formulas: Sequence[str], executor: Executor)
 
 def _both_ways(arena: Arena, text: str) -> Floats:
     track = arena.book.track(arena.evaluator.scores(arena.parse(text)))
-    net = [own.gross - own.cost * own.turnover for own in (track, track.reversed())]
+    net = [track.after_costs, track.reversed().after_costs]
     return np.column_stack(net)[arena.splits.development]

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import NamedTuple
 
-from .. import __version__, stats
+from .. import __version__, extensions, stats
 from ..data import Bars
 from ..errors import SettingsError
 from ..protocol import Frozen, Protocol, Settings, configure, sha256, values_of
@@ -47,6 +47,7 @@ class _Design(NamedTuple):
     preset: str
     settings: Settings
     cycles: int
+    extensions: dict[str, str]
 
 
 class _Case(NamedTuple):
@@ -64,7 +65,9 @@ def calibrate(
     """Outcomes are kept as they come, so a second call goes on, or adds to the first."""
     protocol = study.protocol(0)
     settings = request.settings(protocol)
-    design = _Design(study.development_bars(), protocol.contract.preset, settings, request.cycles)
+    bars, contract = study.development_bars(), protocol.contract
+    extensions.require(contract.extensions)
+    design = _Design(bars, contract.preset, settings, request.cycles, contract.extensions)
     key = sha256(f"{__version__} {request.cycles} {settings.model_dump_json()}".encode())
     usual = (float(f"{errors * protocol.ir_error:.2g}") for errors in _ERRORS)
     sharpes = sorted(set(request.sharpes or usual)) if request.planted else []
@@ -117,6 +120,7 @@ def _rehearse(design: _Design, case: _Case) -> Outcome:
     formulas = plantable(design.bars.units, settings.terminals.horizons)
     planted = Planted(formulas[case.number % len(formulas)], case.sharpe) if case.sharpe else None
     bars = reshuffled(design.bars, settings, seed, planted)
+    formula = planted.formula if planted else None
     return rehearse(
-        bars, design.preset, settings, design.cycles, planted.formula if planted else None
+        bars, design.preset, settings, design.cycles, formula, extensions=design.extensions
     )

@@ -1,5 +1,6 @@
 """Runs a whole study on a market whose truth is known, and marks it."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 from tempfile import TemporaryDirectory
 
@@ -46,11 +47,13 @@ def rehearse(
     cycles: int,
     planted: str | None,
     advisers: Advisers = _NOBODY,
+    extensions: Mapping[str, str] | None = None,
 ) -> Outcome:
     """`bars` are all before the holdout: a rehearsal has none. It never calls the study's model."""
     with TemporaryDirectory(prefix="evoquant-rehearsal-") as folder:
         study, bars = Study(folder), replace(bars, market=settings.market)
-        found(study, draft_protocol(Panel.from_bars(bars), preset, settings).protocol, bars, {})
+        draft = draft_protocol(Panel.from_bars(bars), preset, settings, extensions)
+        found(study, draft.protocol, bars, {})
         records = [run_cycle(study, InProcess(), advisers=advisers) for _ in range(cycles)]
         arena, last = arena_of(study, cycles - 1), records[-1]
         positions = Backdrop(arena).positions

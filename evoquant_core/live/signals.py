@@ -5,6 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 import pandas as pd
 
+from .. import extensions
 from ..arrays import Floats, Matrix
 from ..data import Panel, show_date
 from ..engine import Evaluator
@@ -31,6 +32,7 @@ def issue_signals(
     study.require_current()
     keeper, record = study.latest()
     protocol = keeper.protocol(record.cycle)
+    extensions.require(protocol.contract.extensions)
     kinds = protocol.books.kinds or ("equal_weight",)
     if (kind := (book or kinds[0]).strip().lower()) not in kinds:
         raise StudyError(f"This study has no book {book!r}. Choose from {', '.join(kinds)}.")

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 from ..exports import on_first_use
 
 if TYPE_CHECKING:
-    from .book import Book, Track, centred_ranks
+    from .book import Book, Track, centred_ranks, spearman
     from .combiners import Combiners, fit_combiners
     from .library import LibraryBooks
     from .performance import defined, measure
@@ -24,4 +24,5 @@ __all__ = [
     "defined",
     "fit_combiners",
     "measure",
+    "spearman",
 ]

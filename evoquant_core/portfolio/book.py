@@ -37,7 +37,7 @@ class Track:
         return slice(max(bars.start, self._first), bars.stop)
 
     def net(self, bars: slice) -> Floats:
-        return self._net[self.held(bars)]
+        return self.after_costs[self.held(bars)]
 
     @cached_property
     def _first(self) -> int:
@@ -45,7 +45,7 @@ class Track:
         return int(trades.argmax()) if trades.any() else len(trades)
 
     @cached_property
-    def _net(self) -> Floats:
+    def after_costs(self) -> Floats:
         net = self.gross - self.cost * self.turnover
         return read_only(net if self.fees is None else net - self.fees)
 
@@ -61,6 +61,12 @@ def centred_ranks(values: Matrix, universe: Mask) -> Matrix:
     ranked = ranks(values, universe)
     count = np.maximum((~np.isnan(ranked)).sum(axis=1, keepdims=True), 1).astype(np.float32)
     return read_only(ranked - (count + 1) / (2 * count))
+
+
+def spearman(x: Matrix, y: Matrix, universe: Mask) -> Floats:
+    """On each bar. Both sides are ranked among the complete pairs."""
+    complete = universe & ~np.isnan(x) & ~np.isnan(y)
+    return correlate(ranks(x, complete), ranks(y, complete), complete)
 
 
 class Book:
@@ -100,10 +106,8 @@ class Book:
         return self._layout.unpack(targets)
 
     def rank_ic(self, scores: Scores) -> Floats:
-        """Spearman's correlation: both sides are ranked among the complete pairs."""
         values = self._layout.unpack(scores) if isinstance(scores, Strips) else scores
-        complete = self.universe & ~np.isnan(values) & ~np.isnan(self.labels)
-        return correlate(ranks(values, complete), ranks(self.labels, complete), complete)
+        return spearman(values, self.labels, self.universe)
 
     def _trade(
         self, scores: Scores, blocked: tuple[Bits, Bits], positions: Strips | None = None

@@ -15,7 +15,7 @@ from pydantic import Field, model_validator
 from .cards import Card
 from .checks import BINDING, Thresholds
 from .document import Document, Frozen
-from .loop import Llm, Loop, Patch, Policy
+from .loop import Llm, Loop, Patch, Policy, Standing
 
 MAX_WINDOW = 10_000
 Window = Annotated[int, Field(ge=2, le=MAX_WINDOW)]
@@ -266,6 +266,8 @@ class Contract(Frozen):
     """The sources whose gaps predict returns."""
     eras: tuple[Era, ...] = Field((), exclude_if=lambda eras: not eras)
     """The oldest first."""
+    extensions: dict[str, str] = Field(default_factory=dict, exclude_if=lambda files: not files)
+    """The hash of each file, by its name."""
 
     def barred(self, settings: Settings) -> set[str]:
         """The names, families and operators that no terminal of the search may be built from."""
@@ -296,7 +298,7 @@ class Vocabulary(Frozen):
     newcomers: tuple[str, ...] = ()
     """What cards added at the last barrier. Each world holds its own trial of them."""
     external: tuple[str, ...] = ()
-    """The terminals and operators from cards whose past is unknown."""
+    """The terminals and operators, from cards and extensions, whose past is unknown."""
     leaks: tuple[str, ...] = ()
     """Fields that were found to know the future."""
 
@@ -325,7 +327,13 @@ class Protocol(Settings, Document):
     @property
     def least_format(self) -> int:
         newer = self.compute != Compute() or self.market != Market() or self.terminals.include
-        return 2 if newer or self.contract.eras else 1
+        return 2 if newer or self.contract.eras or self.contract.extensions else 1
+
+    @property
+    def manifest(self) -> dict[str, Standing]:
+        """Of every terminal, composite operator and rejected card, by name."""
+        names = *self.vocabulary.formulas, *self.policy.standings
+        return {name: self.policy.of(name) for name in names}
 
     @property
     def ir_error(self) -> float:

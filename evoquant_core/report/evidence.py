@@ -58,10 +58,13 @@ def _conclusion(verdict: Verdict, cycle: int) -> Text:
 
 
 def _test(check: Check) -> str:
-    if check.statistic is None:
-        return ""
-    passes = evidence.CHECKS[check.name].passes  # looked up late: the checks load the engine
-    return f"{check.statistic:.3g}\nneeds {passes} {number(check.threshold, '.3g')}"
+    return "" if check.statistic is None else f"{check.statistic:.3g}\nneeds {requirement(check)}"
+
+
+def requirement(check: Check) -> str:
+    """An extension's check always asks for a least value, so its file need not be at hand."""
+    rule = evidence.CHECKS.get(check.name)  # looked up late: the checks load the engine
+    return f"{rule.passes if rule else '>='} {number(check.threshold, '.3g')}"
 
 
 def calibration(measured: Calibration) -> Lines:

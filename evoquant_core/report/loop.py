@@ -76,7 +76,7 @@ def difference(found: Comparison) -> Lines:
     if found.settings:
         rows = table("Setting", "Before", "After", "Patches")
         for setting in found.settings:
-            values = map(_value, (setting.before, setting.after))
+            values = map(as_text, (setting.before, setting.after))
             rows.add_row(setting.path, *values, ", ".join(setting.patches))
         yield rows
     if found.terminals:
@@ -87,7 +87,7 @@ def difference(found: Comparison) -> Lines:
                 if change.after
                 else ""
             )
-            rows.add_row(change.name, _standing(change.before), _standing(change.after), why)
+            rows.add_row(change.name, standing_of(change.before), standing_of(change.after), why)
         yield rows
     if not found.inherits:
         yield f"Cycle {found.cycles[1]} inherits no formula: the search before it lagged."
@@ -113,7 +113,7 @@ def _review(cycle: int, review: Review, validations: dict[str, Validation]) -> L
 
 def _decision(decision: Decision, review: Review, validation: Validation | None) -> Text:
     patch = decision.patch
-    text = Text(f"{patch.id} {patch.layer} {patch.path} = {_value(patch.value)}")
+    text = Text(f"{patch.id} {patch.layer} {patch.path} = {as_text(patch.value)}")
     if decision.refusal or not patch.validation:
         return text.append(f"\n  Refused: {decision.refusal}.", "yellow")
     evidence = ", ".join(f"{name} = {review.figures[name]:.3g}" for name in patch.evidence)
@@ -125,13 +125,13 @@ def _decision(decision: Decision, review: Review, validation: Validation | None)
     return text.append("".join(f"\n  {name}: {line}" for name, line in lines.items()), "dim")
 
 
-def _value(value: object) -> str:
+def as_text(value: object) -> str:
     if isinstance(value, tuple):
         return ", ".join(map(str, value))
     return f"{value:.4g}" if isinstance(value, float) else str(value)[:200]
 
 
-def _standing(standing: Standing | None) -> str:
+def standing_of(standing: Standing | None) -> str:
     if standing is None:
         return "absent"
     return standing.state.replace("_", "-") + f" x{standing.budget}" * (standing.budget > 1)

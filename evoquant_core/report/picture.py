@@ -1,10 +1,10 @@
 """The real world's best trial among the null worlds' bests, as SVG. It holds no user's text."""
 
-import math
 from collections import Counter
 from collections.abc import Iterator
 
 from ..study import CycleRecord
+from . import scales
 
 _WIDTH, _MARGIN, _DOT = 680, 40, 12
 _TALLEST = 120
@@ -15,7 +15,7 @@ def real_against_nulls(record: CycleRecord) -> str | None:
     nulls = [best for best in record.null_bests if best is not None]
     if record.best_ir is None or not nulls:
         return None
-    ticks = _ticks(min(*nulls, record.best_ir), max(*nulls, record.best_ir))
+    ticks = scales.ticks(min(*nulls, record.best_ir), max(*nulls, record.best_ir))
 
     def x(ir: float) -> float:
         return _MARGIN + (ir - ticks[0]) / (ticks[-1] - ticks[0]) * (_WIDTH - 2 * _MARGIN)
@@ -49,14 +49,6 @@ def real_against_nulls(record: CycleRecord) -> str | None:
 
     size = f'width="{_WIDTH}" height="{axis + 50:.0f}" font-family="sans-serif" font-size="13"'
     return f'<svg xmlns="http://www.w3.org/2000/svg" {size}>{"".join(shapes())}</svg>'
-
-
-def _ticks(low: float, high: float) -> list[float]:
-    """Round numbers that enclose the range, at most nine steps apart."""
-    span = max(high - low, 0.1)
-    power = 10.0 ** math.floor(math.log10(span))
-    step = next(power * part for part in (0.2, 0.5, 1, 2) if span / (power * part) <= 7)
-    return [round(n * step, 6) for n in range(math.floor(low / step), math.floor(high / step) + 2)]
 
 
 def _line(x1: float, y1: float, x2: float, y2: float, colour: str, width: int = 1) -> str:

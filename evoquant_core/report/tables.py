@@ -1,7 +1,7 @@
-"""Writes a table as CSV or Parquet."""
+"""Writes a file for the user, such as a table as CSV or Parquet."""
 
 import uuid
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 import pandas as pd
@@ -11,25 +11,30 @@ from ..errors import EvoQuantError
 _PARQUET = (".parquet", ".pq")
 
 
-def check_destination(path: Path, inputs: Iterable[object] = ()) -> None:
+def check_destination(
+    path: Path, inputs: Iterable[object] = (), suffixes: Sequence[str] = (".csv", *_PARQUET)
+) -> None:
     read = (Path(other).expanduser() for other in inputs if isinstance(other, str))
     if path.exists() and any(other.exists() and path.samefile(other) for other in read):
         raise EvoQuantError(f"{path} is an input, and would be lost. Write to another file.")
-    if path.suffix.lower() not in (".csv", *_PARQUET):
-        raise EvoQuantError(f"Cannot tell what to write to {path}. End it in .csv or .parquet.")
+    if path.suffix.lower() not in suffixes:
+        endings = " or ".join(suffixes[:2])
+        raise EvoQuantError(f"Cannot tell what to write to {path}. End it in {endings}.")
     if not path.parent.is_dir():
         raise EvoQuantError(f"Cannot write {path}: create the folder {path.parent} first.")
 
 
 def write_table(table: pd.DataFrame, path: Path) -> None:
-    """The file appears whole or not at all."""
     check_destination(path)
+    as_parquet = path.suffix.lower() in _PARQUET
+    write_file(table.to_parquet(index=False) if as_parquet else as_csv(table), path)
+
+
+def write_file(content: bytes, path: Path) -> None:
+    """It appears whole or not at all."""
     draft = path.with_name(f".{uuid.uuid4().hex}")
     try:
-        if path.suffix.lower() in _PARQUET:
-            table.to_parquet(draft, index=False)
-        else:
-            draft.write_bytes(as_csv(table))
+        draft.write_bytes(content)
         draft.replace(path)
     except OSError as error:
         raise EvoQuantError(f"Cannot write {path}: {error.strerror}. Choose another.") from None

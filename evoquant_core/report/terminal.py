@@ -71,6 +71,17 @@ def summary(study: Study) -> Lines:
     yield Text(f"Head {study.history.head}", style="dim")
 
 
+def report_name(study: Study) -> str:
+    """Of the latest cycle's, in the study's `reports` folder."""
+    opened = len(study.commits("opening", study.completed - 1))
+    return f"cycle-{study.completed - 1}{f'-opening-{opened}' * bool(opened)}.html"
+
+
+def latest_report(study: Study) -> Lines:
+    if (name := report_name(study)) in study.bucket.names("reports"):
+        yield f"Report: {study.location}/reports/{name}"
+
+
 def mixed_processors(records: Sequence[CycleRecord]) -> list[str]:
     return [
         f"Warning: cycle {record.cycle} ran on several kinds of processor ({record.processor}), so "

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from statistics import median
 
-from ..evidence import CHECKS, Status, Verdict
+from ..evidence import Status, Verdict
 from ..protocol import Patch, Protocol
 from .records import Figures, Validation
 from .usage import Harvest, Usage
@@ -52,8 +52,8 @@ def figures_of(
         }
     if leader := _leader(harvest, verdicts):
         found["leader.p"] = leader.p_value
-        for name in CHECKS:
-            found[f"leader.fails.{name}"] = leader.check(name).verdict == "fail"
+        for check in leader.checks:
+            found[f"leader.fails.{check.name}"] = check.verdict == "fail"
     for name, own in usage.items():
         for part in ("use", "survival", "residual", "stability") if own.use else ():
             found[f"terminals.{name}.{part}"] = getattr(own, part)

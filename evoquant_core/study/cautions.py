@@ -7,6 +7,7 @@ from ..evidence import LEAST_BARS, Gap
 from ..inspection import Inspection
 from ..protocol import Protocol
 from ..protocol.models import worlds_for
+from ..terminals.library import ADDED
 from .drafting import Draft
 
 HINDSIGHT = "No --universe: if the symbols were chosen with hindsight, factors will profit from it."
@@ -104,3 +105,15 @@ def _on_the_search(draft: Draft) -> list[str]:
             "this study's with `calibrate`."
         )
     return cautions
+
+
+def extended(protocol: Protocol) -> Iterator[str]:
+    if files := protocol.contract.extensions:
+        yield f"Extensions: {', '.join(files)}. The study needs those very files from now on."
+    offered = {*protocol.vocabulary.formulas, *protocol.terminals.exclude}
+    for name, recipe in ADDED.items():
+        if name not in offered and recipe.family not in offered:
+            yield (
+                f"Warning: the terminal {name} is left out. The data lacks a field that it reads, "
+                "or too many of its values; `eval` shows which."
+            )

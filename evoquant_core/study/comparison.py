@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from ..errors import StudyError
-from ..protocol import Frozen, Protocol, Standing, values_of
+from ..protocol import Frozen, Standing, values_of
 from ..protocol.loop import Value
 from ..review import Validation
 from .records import Review
@@ -54,7 +54,7 @@ def compare(study: Study, first: str, second: str) -> Comparison:
         for path in before
         if before[path] != after[path]
     )
-    was, now = _manifest(old), _manifest(new)
+    was, now = old.manifest, new.manifest
     terminals = (
         TerminalChange(name=name, before=was.get(name), after=now.get(name))
         for name in was | now
@@ -87,11 +87,6 @@ def _cycle_of(study: Study, name: str) -> int:
             "start of a hash from `status --json`."
         )
     return found[0]
-
-
-def _manifest(protocol: Protocol) -> dict[str, Standing]:
-    policy = protocol.policy
-    return {name: policy.of(name) for name in (*protocol.vocabulary.formulas, *policy.standings)}
 
 
 def _gist(standing: Standing | None) -> tuple[str, int] | None:

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from .. import __version__
+from .. import __version__, extensions
 from ..data import (
     Bars,
     Panel,
@@ -20,7 +20,7 @@ from ..evidence import screen_gaps
 from ..expr import Dialect, in_dialect
 from ..inspection import Inspection, inspect
 from ..protocol import Overrides, Settings, configure
-from .cautions import HINDSIGHT, cautions
+from .cautions import HINDSIGHT, cautions, extended
 from .drafting import draft_protocol, found
 from .records import Charter, Span
 from .settling import settle
@@ -71,7 +71,7 @@ def create_study(location: str | Path, plan: Plan) -> Study:
     panel = Panel.from_bars(settled.market_of(before))
     settings = _in_dialect(settled.settings, plan.dialect)
     check_size((len(panel.timestamps) + len(holdout.calendar), panel.shape[1]), len(panel.fields))
-    draft = draft_protocol(panel, settled.preset, settings)
+    draft = draft_protocol(panel, settled.preset, settings, extensions.digests())
     if len(holdout.calendar) < (least := settings.portfolio.reach + 2):
         raise DataError(
             f"Too few bars: the holdout has {len(holdout.calendar)} and needs {least}. "
@@ -79,6 +79,7 @@ def create_study(location: str | Path, plan: Plan) -> Study:
         )
     inspection = inspect(before, panel, list(draft.gaps), plan.source.reading)
     notes = [settled.choice, *before.notes, *cautions(draft, inspection, plan.simulated)]
+    notes += extended(draft.protocol)
     if before.spells is None and not plan.simulated:
         notes.append(HINDSIGHT)
     start = draft.protocol.contract.development_start

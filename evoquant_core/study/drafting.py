@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from ..data import Bars, Panel, Splits, plan_development
 from ..errors import SettingsError
-from ..evidence import CHECKS, Gap, screen_gaps
+from ..evidence import Gap, checks_of, screen_gaps
 from ..protocol import Contract, Protocol, Provenance, Settings
 from ..protocol.checks import BINDING, CALIBRATED_ON, Thresholds
 from ..protocol.models import cycle_level
@@ -23,8 +23,12 @@ class Draft:
     """The terminals that were left out for having too few values."""
 
 
-def draft_protocol(panel: Panel, preset: str, settings: Settings) -> Draft:
-    check_known("admission.binding", settings.admission.binding, CHECKS)
+def draft_protocol(
+    panel: Panel, preset: str, settings: Settings, extensions: Mapping[str, str] | None = None
+) -> Draft:
+    """`extensions` holds the hash of each file that the study is to use."""
+    checks = checks_of(extensions or {})
+    check_known("admission.binding", settings.admission.binding, checks)
     if "selection" not in settings.admission.binding:
         raise SettingsError("admission.binding must include selection: without it, luck passes.")
     start, block = plan_development(panel, settings)
@@ -38,13 +42,17 @@ def draft_protocol(panel: Panel, preset: str, settings: Settings) -> Draft:
         block=block,
         sectors=panel.sectors is not None,
         gaps=tuple(gap.source for gap in gaps),
+        extensions=dict(extensions or {}),
     )
     splits = Splits.at(start, bars, settings.task.folds, settings.portfolio.reach)
     vocabulary, sparse = choose_vocabulary(panel, settings, splits, contract)
     queue = first_queue(settings, contract, vocabulary)
     # What is derived by default is written down, so that no later release can change it.
+    binding = settings.admission.binding
+    binding += tuple(name for name, rule in checks.items() if rule.binds and name not in binding)
+    admission = {"level": settings.level, "binding": binding}
     resolved = {
-        "admission": settings.admission.model_copy(update={"level": settings.level}),
+        "admission": settings.admission.model_copy(update=admission),
         "nulls": settings.nulls.model_copy(update={"max": settings.most_nulls}),
     }
     protocol = Protocol(

@@ -33,7 +33,7 @@ def look_up(study: Study, name: str, cycle: int | None = None) -> Dossier:
     trial = from_table(found.tail(1))[0]
     if cycle is not None and not 0 <= cycle < study.completed:
         raise StudyError(f"Cycle {cycle} is not complete. Cycles count from 0.")
-    hypothesis = _mechanism(study, trial)
+    hypothesis = mechanism_of(study, trial)
     for number in reversed(range(study.completed)) if cycle is None else [cycle]:
         for verdict in study.record(number).verdicts:
             if verdict.id == trial.id:
@@ -41,7 +41,7 @@ def look_up(study: Study, name: str, cycle: int | None = None) -> Dossier:
     return Dossier(trial.cycle if cycle is None else cycle, trial, None, hypothesis)
 
 
-def _mechanism(study: Study, trial: Trial) -> str | None:
+def mechanism_of(study: Study, trial: Trial) -> str | None:
     for found in filter(None, map(study.hypotheses, range(trial.cycle + 1))):
         for idea in found.ideas:
             if trial.expression in (idea.expression, f"neg({idea.expression})"):

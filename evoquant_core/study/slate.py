@@ -1,5 +1,6 @@
 """Who stands for admission in a cycle, and what the search says of their odds."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -8,7 +9,7 @@ import pandas as pd
 
 from .. import stats
 from ..evidence import Entry, Odds, frontier, overfitting_among, promotions, signed
-from ..expr import identify, names_in
+from ..expr import identify
 from ..protocol import Protocol
 from ..search import REAL, Candidate, Trial, World, archive, from_table, unsigned
 from .cohorts import Runner
@@ -82,7 +83,7 @@ def _has_unknown_past(protocol: Protocol, text: str) -> bool:
     """
     vocabulary = protocol.vocabulary
     operators = {name for name in vocabulary.composites if protocol.policy.of(name).budget}
-    return not (names_in(text) | operators).isdisjoint(vocabulary.external)
+    return not (set(re.findall(r"\w+", text)) | operators).isdisjoint(vocabulary.external)
 
 
 def _candidate(runner: Runner, text: str, origin: str, parent: str) -> Candidate:

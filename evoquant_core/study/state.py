@@ -8,7 +8,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Self, TypeVar
 
-from .. import data, inspection, search
+from .. import data, extensions, inspection, search
 from ..errors import StudyError
 from ..evidence import Verdict
 from ..protocol import Document, Protocol
@@ -56,6 +56,10 @@ class Study:
     @property
     def location(self) -> str:
         return self.bucket.location
+
+    @property
+    def name(self) -> str:
+        return self.bucket.url.rpartition("/")[2]
 
     @property
     def exists(self) -> bool:
@@ -109,6 +113,7 @@ class Study:
         target = self.completed + 1 if target is None else target
         if target > self.completed:
             self.require_current()
+            extensions.require(self.protocol(0).contract.extensions)
         if target > (most := self.protocol(0).task.max_cycles):
             raise StudyError(
                 f"This study declared at most {most} cycle(s) and has run {self.completed}. Every "
@@ -137,6 +142,14 @@ class Study:
         return self.objects.get_document(
             self.commits("cycle")[cycle].objects["record"], CycleRecord
         )
+
+    def completed_record(self, cycle: int | None) -> CycleRecord:
+        """Of a cycle that a user named; by default the latest."""
+        if not self.completed:
+            raise StudyError(f"{self.location} has no complete cycle yet. Finish one with `run`.")
+        if cycle is not None and not 0 <= cycle < self.completed:
+            raise StudyError(f"Cycle {cycle} is not complete. Give 0 to {self.completed - 1}.")
+        return self.record(self.completed - 1 if cycle is None else cycle)
 
     def review(self, cycle: int) -> Review:
         return self.objects.get_document(self.commits("cycle")[cycle].objects["review"], Review)

@@ -27,13 +27,16 @@ def verify(
     head: str | None = None,
     replay: bool = False,
     observe: Callable[[Progress], None] = unobserved,
+    vault: bool = True,
 ) -> Verification:
     """`head` is a hash noted earlier: only it can show that the newest commits were removed."""
     study = Study(location)
     if not study.bucket.names("objects"):
         study.require_existing()
     found = _audit(study, [head.strip().lower()] if head is not None else [])
-    problems, notes = (list(found.problems), []) if found.problems else _check_vault(study)
+    problems, notes = list(found.problems), list[str]()
+    if vault and not problems:
+        problems, notes = _check_vault(study)
     if replay and not problems:
         differences, remarks = replay_cycles(study, observe)
         problems += differences

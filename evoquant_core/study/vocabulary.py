@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterable
 from contextlib import suppress
 
+from .. import extensions
 from ..data import Panel, Splits
 from ..engine import Evaluator
 from ..errors import DataError, FormulaError, SettingsError, nearest
@@ -42,6 +43,7 @@ def choose_vocabulary(
         *names,
         *(t.name for t in offered),
         *(r.family for r in LIBRARY),
+        *(t.family for t in offered),
         "custom",
         "order_book",
         ALPHA158,
@@ -50,7 +52,9 @@ def choose_vocabulary(
     check_known("terminals.exclude", settings.terminals.exclude, [*known, *cards])
     check_known("operators.exclude", settings.operators.exclude, [*OPERATORS, *cards])
 
+    own = {name for name in extensions.OWNERS if name not in panel.units}
     barred = contract.barred(settings)
+    barred |= {name for name in own if extensions.foreign(name, contract.extensions)}
     usable: list[Terminal] = []
     sparse = []
     formulas = {terminal.name: parse(terminal.formula, names) for terminal in offered}
@@ -69,14 +73,24 @@ def choose_vocabulary(
             "closes on consecutive bars."
         )
     operators = [name for name, op in OPERATORS.items() if op.searchable and name not in barred]
+    carriers, references = known_factors(settings, names, evaluator)
     vocabulary = Vocabulary(
         terminals=tuple(usable),
         operators=tuple(sorted(operators)),
-        carriers=_built_in_carriers(names, settings)
-        | _own("evidence.carriers", settings.evidence.carriers, names, evaluator),
-        references=_own("evidence.references", settings.evidence.references, names, evaluator),
+        carriers=carriers,
+        references=references,
+        external=tuple(sorted(own & {*operators, *(terminal.name for terminal in usable)})),
     )
     return vocabulary, sparse
+
+
+def known_factors(
+    settings: Settings, names: Names, evaluator: Evaluator
+) -> tuple[dict[str, str], dict[str, str]]:
+    """The carriers and the references, as formulas over fields."""
+    own = _own("evidence.carriers", settings.evidence.carriers, names, evaluator)
+    references = _own("evidence.references", settings.evidence.references, names, evaluator)
+    return _built_in_carriers(names, settings) | own, references
 
 
 def _built_in_carriers(names: Names, settings: Settings) -> dict[str, str]:

@@ -278,3 +278,12 @@ LIBRARY: tuple[Recipe, ...] = (
         ),
     ),
 )
+
+ADDED: dict[str, Recipe] = {}
+"""By extensions. Each has one formula, with no `{w}`."""
+
+
+def rationale_of(terminal: str) -> str:
+    """Blank for one that is neither built in nor an extension's."""
+    own = (one for one in LIBRARY if one.name == terminal.rpartition("_")[0])
+    return recipe.rationale if (recipe := ADDED.get(terminal) or next(own, None)) else ""

@@ -2,11 +2,12 @@
 
 from collections.abc import Iterator, Mapping
 
+from .. import extensions
 from ..data.fields import BOOK_UNITS, KNOWN_UNITS, PRICES
 from ..errors import FormulaError
 from ..expr import Expr, Unit, leaf, named, parse
 from ..protocol import Protocol, Terminal
-from .library import DERIVED, LIBRARY
+from .library import ADDED, DERIVED, LIBRARY
 
 _RECIPES = {recipe.name: recipe for recipe in LIBRARY}
 
@@ -31,11 +32,15 @@ class Names(Mapping[str, Expr]):
 
     def __init__(self, units: Mapping[str, str], frozen: Mapping[str, Expr] | None = None) -> None:
         """`frozen` holds a study's leaves, which stand before this release's definitions."""
+        extensions.available()
         self._names = _fields(units)
         for name, formulas in DERIVED.items():
             for formula in formulas:
                 if name not in self._names and (definition := _if_supported(formula, self._names)):
                     self._names[name] = named(name, definition)
+        for name, recipe in ADDED.items():
+            if name not in self._names and (definition := _if_supported(recipe.formula, self)):
+                self._names[name] = named(name, definition)
         self._names |= frozen or {}
 
     def __getitem__(self, name: str) -> Expr:
@@ -64,7 +69,7 @@ def offer(units: Mapping[str, str], horizons: tuple[int, ...]) -> list[Terminal]
     """The leaves that these fields support, the user's own first, as formulas over fields."""
     names = Names(units)
     families = {name: "custom" for name in sorted(units) if name not in KNOWN_UNITS}
-    families |= _PLAIN_LEAVES
+    families = {name: recipe.family for name, recipe in ADDED.items()} | families | _PLAIN_LEAVES
     for recipe in LIBRARY:
         for horizon in recipe.horizons:
             families.setdefault(f"{recipe.name}_{horizons[horizon]}", recipe.family)
@@ -77,6 +82,7 @@ def offer(units: Mapping[str, str], horizons: tuple[int, ...]) -> list[Terminal]
 
 def leaves_of(protocol: Protocol) -> dict[str, Expr]:
     """A study's leaves, from its own frozen formulas and not from this release's library."""
+    extensions.require(protocol.contract.extensions)
     fields = _fields(protocol.contract.units)
     return {
         terminal.name: fields.get(terminal.name)

@@ -6,6 +6,8 @@ import pytest
 import statsmodels.api as sm
 from evidence.hearings import COLUMN, JUNK, SHAPE, A, B, arena_on, frames, hear, kept, market
 
+from evoquant_core.evidence.backdrop import _two_components
+
 SECTORS = COLUMN % 3
 FORMULA = "add(b, mul(0.5, a))"
 
@@ -106,3 +108,9 @@ def test_the_figures_of_its_own_book(arena, verdict):
     found = {name: verdict.check(name).statistic for name in expected}
     assert found == pytest.approx(expected, abs=1e-3)
     assert verdict.check("costs").threshold == 3 * arena.protocol.checks.costs
+
+
+def test_a_wide_universe_has_the_components_that_a_full_decomposition_gives():
+    moves = np.random.default_rng(0).normal(size=(60, 1200))
+    expected = np.linalg.svd(moves, full_matrices=False)[2][[1, 0]].T
+    assert np.abs(_two_components(moves)) == pytest.approx(np.abs(expected), abs=1e-6)

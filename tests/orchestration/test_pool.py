@@ -6,10 +6,14 @@ import sys
 
 import pytest
 
+from support import ROOT
+
+EXTENSION = ROOT / "examples/extension.py"
 SCRIPT = """
-import json, os, sys, time
+import json, os, shutil, sys, time
 from pathlib import Path
 from evoquant_core.errors import DataError, EvoQuantError
+from evoquant_core.extensions import extend
 from evoquant_tasks.services import Crew, services
 
 def square(folder, item):
@@ -23,6 +27,14 @@ def square(folder, item):
         raise DataError("No such bar.")
     return item * item
 
+def median(_, values):
+    import evoquant, pandas
+    dates = pandas.bdate_range("2024-01-01", periods=3)
+    panel = evoquant.load(pandas.DataFrame({"timestamp": dates, "symbol": "A", "close": values}))
+    from evoquant_core import engine, expr, terminals
+    formula = expr.parse("ts_median(close, 3)", terminals.Names(panel.units))
+    return float(engine.Evaluator(panel).values(formula)[-1, 0])
+
 def outcome(pool, items):
     try:
         return pool.map(square, Path(sys.argv[1]), items)
@@ -32,9 +44,13 @@ def outcome(pool, items):
 with services(Crew(2), prefect=False) as usual:
     from evoquant_tasks import pool
     usual.close()
+    copy = Path(shutil.copy(sys.argv[2], sys.argv[1]))
+    extend(copy)
+    copy.unlink()
     hasty = pool.RayPool(2, patience=1)
     seen = {"hung": outcome(hasty, range(6)), "died": outcome(hasty, range(6, 10))}
     seen["mistake"] = outcome(hasty, [-1])
+    seen["extended"] = hasty.map(median, None, [[1, 9, 4]])
     hasty.close()
     ours = pool.build()
     pool.build = lambda: ours._replace(versions="EvoQuantLab 0")
@@ -45,7 +61,7 @@ print(json.dumps(seen))
 
 @pytest.fixture(scope="module")
 def seen(tmp_path_factory):
-    command = [sys.executable, "-c", SCRIPT, tmp_path_factory.mktemp("pool")]
+    command = [sys.executable, "-c", SCRIPT, tmp_path_factory.mktemp("pool"), EXTENSION]
     return json.loads(subprocess.check_output(command, timeout=300))
 
 
@@ -63,3 +79,7 @@ def test_a_mistake_comes_back_as_itself(seen):
 
 def test_a_node_with_other_versions_is_refused(seen):
     assert "and this process EvoQuantLab 0. Install the same everywhere" in seen["stranger"]
+
+
+def test_an_extension_reaches_actors_that_have_no_copy_of_its_file(seen):
+    assert seen["extended"] == [4]

@@ -1,10 +1,12 @@
 """`evoquant serve`, through three nights."""
 
 import os
+import re
 import socket
 import subprocess
 from contextlib import suppress
 
+import httpx
 import psutil
 import pytest
 
@@ -36,7 +38,14 @@ def test_nights_on_one_machine(planted, tmp_path):
             assert any(line.startswith(b"Open http://127.0.0.1") for line in tracer.stdout)
             password = tmp_path / ".evoquant/password"
             prefect = Prefect(f"http://127.0.0.1:{port}", password.read_text().strip())
-            first = prefect.start("nightly", study="one").ends()
+            first = (night := prefect.start("nightly", study="one")).ends()
+            link = re.search(r"\((http.*)\)", night.artifacts()["one-report"])[1]
+            with httpx.Client(auth=tuple(prefect.password.split(":")), trust_env=False) as reader:
+                assert "1 factor admitted" in reader.get(link).text
+                assert reader.get(link, auth=("evoquant", "wrong")).status_code == 401
+                assert reader.get(link, auth=None).status_code == 401
+                for other in ("cycle-9.html", "..%2Fcommits%2F00000000", "vault"):
+                    assert reader.get(link.replace("cycle-0.html", other)).is_client_error
             second = prefect.start("nightly", study="one", data="latest.csv", roll=True).ends()
             third = prefect.start("nightly", study="one", data="restated.csv").ends("Failed")
             tracer.children()[0].terminate()

@@ -11,14 +11,15 @@ import pandas as pd
 import psutil
 import pytest
 import s3fs
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
+from browser import chromium
 from evoquant_core.experiments import Planted, simulate
 from evoquant_core.study import Study, verify
 from live.markets import bars
 from orchestration.containers import Stack, new_passwords
 from orchestration.prefect_api import Prefect
-from support import LENIENT, PLANTED, SMALL, finished_study, new_study, program, wait_until
+from support import LENIENT, PLANTED, SMALL, finished_study, new_study, wait_until
 
 pytestmark = pytest.mark.service
 
@@ -107,11 +108,10 @@ def storage_as(user):
 
 @pytest.fixture
 def page(prefect):
-    quiet = ["--disable-gpu", "--disable-quic", "--disable-background-networking"]
-    quiet += ["--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"]
-    with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=program("chromium"), args=quiet)
-        page = browser.new_page(base_url=prefect.url, viewport={"width": 1280, "height": 1000})
+    with chromium() as browser:
+        signed_in = dict(zip(("username", "password"), prefect.password.split(":"), strict=True))
+        size = {"width": 1280, "height": 1000}
+        page = browser.new_page(base_url=prefect.url, viewport=size, http_credentials=signed_in)
         page.set_default_timeout(120_000)
         expect.set_options(timeout=120_000)
         page.goto("/v2/login")
@@ -120,7 +120,6 @@ def page(prefect):
         stored = "password => Object.values(localStorage).includes(btoa(password))"
         page.wait_for_function(stored, arg=prefect.password)
         yield page
-        browser.close()
 
 
 def test_a_killed_driver_has_lost_nothing(orphan):
@@ -129,7 +128,7 @@ def test_a_killed_driver_has_lost_nothing(orphan):
     assert verify("s3://studies/long").problems == ()
 
 
-def test_a_run_from_the_form_completes_and_shows_its_artifacts(prefect, page, folder):
+def test_a_run_from_the_form_completes_and_shows_its_artifacts(stack, prefect, page, folder):
     settings = [f"{key}={json.dumps(value)}" for key, value in ONE.items()]
     created = prefect.start("create-study", study="one", data="prices.csv", settings=settings)
     shots = Path(os.environ.get("SCREENSHOTS", folder))
@@ -160,6 +159,14 @@ def test_a_run_from_the_form_completes_and_shows_its_artifacts(prefect, page, fo
             expect(page.get_by_alt_text("The real best")).to_have_js_property("naturalWidth", 680)
         page.screenshot(path=shots / f"{key}.png")
         page.go_back()
+
+    page.get_by_text("one-report").click()
+    link = page.get_by_role("link", name="Open the report").get_attribute("href")
+    assert link == "http://127.0.0.1:4300/one/cycle-0.html"
+    page.goto(link.replace("4300", str(stack.ports["reports"])))  # where this stack publishes it
+    expect(page.get_by_role("heading", name="1 factor admitted")).to_be_visible()
+    page.locator("main a[href^='#f-']").first.click()
+    expect(page.get_by_role("heading", name="Ancestry")).to_be_visible()
 
 
 def test_that_study_is_the_one_that_a_folder_gives(stack, folder, tmp_path):

@@ -91,6 +91,10 @@ class Layout:
         _unpack(values.place, self._columns, out)
         return read_only(out)
 
+    def worked(self, cut: Cut) -> Mask:
+        """The cells that are worked out under a cut. The others hold whatever was there."""
+        return np.asarray(np.arange(self.bars)[:, None] < cut.ends[self._slots // LANES])
+
     def sample(self, bars: Codes, assets: Codes) -> Codes:
         """Where those cells lie in the `room` of values that are not `by_bar`."""
         strips, lanes = np.divmod(self._slots[assets], LANES)

@@ -8,6 +8,7 @@ from typing import Any, Literal
 
 import numpy as np
 
+from ... import extensions
 from ...arrays import Mask
 from ...portfolio import defined
 from ..subject import Subject
@@ -59,6 +60,8 @@ class Rule:
     """The part of the protocol to review when it fails."""
     needs_returns: bool
     """If so, it lacks data on a finalist that has no IR, whatever it measures."""
+    binds: bool = False
+    """An extension's check may join `admission.binding` by itself."""
 
     @property
     def meaning(self) -> str:
@@ -78,6 +81,11 @@ def check(
         return measure
 
     return register
+
+
+def checks_of(recorded: Mapping[str, str]) -> dict[str, Rule]:
+    """Those of a study that has these extensions."""
+    return {name: rule for name, rule in CHECKS.items() if not extensions.foreign(name, recorded)}
 
 
 def lacking(sentence: str) -> NoFinding:
@@ -111,7 +119,7 @@ def positive_share(detail: Mapping[str, float], sentence: str) -> Finding | NoFi
 
 def run_checks(subject: Subject, alone: bool) -> list[Check]:
     """Those that a finalist meets alone, or those that compare it with the library."""
-    rules = CHECKS.items()
+    rules = checks_of(subject.protocol.contract.extensions).items()
     return [_run(name, rule, subject) for name, rule in rules if bool(rule.status) == alone]
 
 

@@ -70,7 +70,7 @@ def regimes(subject: Subject) -> Finding | NoFinding:
     track, masks = subject.track, subject.backdrop.regimes
     if thin := [name for name, mask in masks.items() if mask.sum() < LEAST_BARS]:
         return lacking(f"Fewer than {LEAST_BARS} bars were {thin[0]}.")
-    net = (track.gross - track.cost * track.turnover)[subject.bars]
+    net = track.after_costs[subject.bars]
     irs = {name: subject.ir(net[mask]) for name, mask in masks.items()}
     return positive_share(irs, "It gains in {} regimes of trend and volatility.")
 

@@ -6,14 +6,13 @@ import numpy as np
 import pandas as pd
 
 from ... import stats
-from ...arrays import Matrix
 from ...engine import correlate
 from ...expr import Expr, call
 from ...protocol.models import MAX_WINDOW
+from ..curves import cost_curve, delayed
 from ..subject import Subject, mean_where_defined, share
 from .registry import Finding, NoFinding, check, inapplicable, lacking, or_nothing, positive_share
 
-_COSTS_BPS = (0, 1, 2, 5, 10, 20, 50)
 _DELAYS = (1, 2, 5)
 _STRETCHES = (0.5, 0.75, 1.5, 2)
 _BINS = 5
@@ -26,7 +25,7 @@ def costs(subject: Subject) -> Finding:
     held, protocol = subject.track.held(subject.bars), subject.protocol
     gross, turnover = subject.track.gross[held], subject.track.turnover[held]
     even = 1e4 * share(gross.sum(), turnover.sum())
-    curve = {f"{bps} bps": subject.ir(gross - bps / 1e4 * turnover) for bps in _COSTS_BPS}
+    curve = cost_curve(subject.track, subject.bars, protocol.task.bars_per_year)
     least = protocol.checks.costs * protocol.portfolio.cost_bps
     if even < 0:
         return Finding(even, "It loses even when trading is free.", curve, least)
@@ -73,14 +72,10 @@ def horizons(subject: Subject) -> Finding:
 @check(">=", "Metric-Fragile", "delay_sensitive", "L4")
 def delay(subject: Subject) -> Finding:
     """The share of its gross IR that is left when it is traded one bar later."""
-    irs = [subject.gross_ir(_delayed(subject.values, bars)) for bars in _DELAYS]
+    irs = [subject.gross_ir(delayed(subject.values, bars)) for bars in _DELAYS]
     curve = {f"{bars} later": ir for bars, ir in zip(_DELAYS, irs, strict=True)}
     kept = subject.kept(irs[0])
     return Finding(kept, f"Traded one bar later it keeps {kept:.0%} of its IR.", curve)
-
-
-def _delayed(values: Matrix, bars: int) -> Matrix:
-    return np.vstack([np.full_like(values[:bars], np.nan), values[:-bars]])
 
 
 @check(">=", "Metric-Fragile", "phase_bound", "L4")

@@ -1,6 +1,6 @@
 """The project's own syntax: a call names its operator."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from ...errors import FormulaError
 from ..nodes import Expr, call
@@ -29,7 +29,11 @@ def _function(op: Operator) -> Function:
 class Native(Syntax):
     token = tokens(r"\$?[^\W\d]\w*", "[<>]=")
     precedence = loosest_first(("|",), ("&",), (">", "<", ">=", "<="), ("+", "-"), ("*", "/"))
-    functions = by_name(*map(_function, OPERATORS.values()))
+    functions: Mapping[str, Function] = by_name(*map(_function, OPERATORS.values()))
+
+    @classmethod
+    def learn(cls, op: Operator) -> None:
+        cls.functions = {**cls.functions, **by_name(_function(op))}
 
     def infix(self, sign: str, *args: Expr) -> Expr:
         return signed(sign, args)

@@ -1,0 +1,48 @@
+"""Commands that take a study's results away."""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+from typer import Option
+
+from . import options as opt
+from .output import show
+
+
+def report(
+    location: opt.Location,
+    out: Annotated[Path, Option(help="An .html file.")],
+    cycle: Annotated[int | None, Option(help="By default, the latest.")] = None,
+) -> None:
+    """Write one page that works offline: the answer, and every finalist's tear sheet."""
+    from evoquant_core.report.html import write_report
+    from evoquant_core.study import Study
+
+    write_report(Study.open(location), out, cycle)
+    show([f"Wrote {out}."])
+
+
+def export(
+    location: opt.Location,
+    out: Annotated[
+        Path,
+        Option(
+            help="A .json library, .py module, .yaml for Qlib, .parquet for alphalens, or .zip."
+        ),
+    ],
+    format: Annotated[
+        Literal["json", "pandas", "qlib", "alphalens", "audit"] | None,
+        Option(case_sensitive=False, help="By default, it follows the file's ending."),
+    ] = None,
+    ids: Annotated[
+        list[str] | None,
+        Option("--id", metavar="ID", help="A finalist, in place of the library; may be repeated."),
+    ] = None,
+) -> None:
+    """Write the library for another tool, or the whole study for an auditor."""
+    from evoquant_core.report.export import export
+    from evoquant_core.report.layout import notes
+    from evoquant_core.study import Study
+
+    show(notes(export(Study.open(location), out, format, ids or ())), stderr=True)
+    show([f"Wrote {out}."])

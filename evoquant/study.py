@@ -1,0 +1,178 @@
+"""A study, from Python."""
+
+import os
+import subprocess
+import sys
+from collections.abc import Iterable, Mapping
+from datetime import date
+from pathlib import Path
+from typing import Any, Self
+
+import pandas as pd
+
+from evoquant_core import extensions
+from evoquant_core import study as core
+from evoquant_core.data import Reading, Source, parse_date
+from evoquant_core.errors import EvoQuantError, StudyError
+from evoquant_core.evidence import Check
+from evoquant_core.expr import Dialect, identify
+from evoquant_core.report import frames, live, status
+from evoquant_core.report.export import Format, export
+from evoquant_core.report.export.shelf import Shelf
+from evoquant_core.report.html import write_report
+
+from .cli.study import advance
+
+_Table = str | Path | pd.DataFrame
+
+
+class Study:
+    """Every method reads the store afresh, so it sees what other processes have done."""
+
+    def __init__(self, location: str | Path) -> None:
+        self.location = core.Study.open(location).bucket.url
+
+    @classmethod
+    def open(cls, location: str | Path) -> Self:
+        """A folder or an `s3://` URL."""
+        return cls(location)
+
+    @classmethod
+    def create(
+        cls,
+        location: str | Path,
+        data: _Table,
+        *,
+        universe: _Table | None = None,
+        sectors: _Table | None = None,
+        start: str | date | None = None,
+        end: str | date | None = None,
+        holdout_start: str | date | None = None,
+        preset: str | None = None,
+        settings: Mapping[str, object] | None = None,
+        vault: str | None = None,
+        units: Mapping[str, str] | None = None,
+        joins: Iterable[str | Mapping[str, Any]] | None = None,
+        columns: Mapping[str, str] | None = None,
+        timezone: str | None = None,
+        date_format: str | None = None,
+        encoding: str | None = None,
+        venue: str | None = None,
+    ) -> Self:
+        """As `evoquant init`. `settings` is by dotted key, and the data is read as by `load`."""
+        reading = Reading.parse(columns, timezone, date_format, encoding, venue)
+        plan = core.Plan(
+            source=Source.parse(data, universe, sectors, start, end, units, reading, joins),
+            preset=preset,
+            overrides=dict(settings or {}),
+            holdout_start=parse_date(holdout_start, "holdout_start"),
+            vault=vault,
+        )
+        return cls(core.create_study(location, plan).location)
+
+    def __repr__(self) -> str:
+        study = self._now()
+        return (
+            f"<Study {study.name}: {study.completed} cycle(s), {len(study.library())} factor(s), "
+            f"holdout {live.holdout_state(study)}>"
+        )
+
+    def submit(
+        self, formulas: str | Iterable[str], *, earlier_trials: int = 0, dialect: Dialect = "native"
+    ) -> list[str]:
+        """Enters formulas in the next cycle, and gives their ids."""
+        texts = dict.fromkeys([formulas] if isinstance(formulas, str) else formulas, "")
+        queued = core.submit(self._now(), texts, earlier_trials, dialect)
+        return list(map(identify, queued.formulas))
+
+    def run(
+        self,
+        cycles: int | None = None,
+        *,
+        workers: int | None = None,
+        ray_address: str | None = None,
+        in_process: bool = False,
+    ) -> Self:
+        """As `evoquant run`: to so many completed cycles, or by default one more."""
+        study = self._now()
+        if not study.cycles_to_run(cycles):
+            return self
+        if in_process:
+            advance(study, cycles, None, study.protocol(0).llm)
+        else:
+            given = {"--cycles": cycles, "--workers": workers, "--ray-address": ray_address}
+            _command("run", self.location, *(f"{k}={v}" for k, v in given.items() if v is not None))
+        return self
+
+    def status(self) -> dict[str, Any]:
+        """As `evoquant status --json`, with the data's warnings under `notes`."""
+        return status.status(self._now())
+
+    def library(self) -> pd.DataFrame:
+        """The admitted rows of `finalists`."""
+        return frames.verdicts(self._now().library())
+
+    def finalists(self, cycle: int | None = None) -> pd.DataFrame:
+        """By id, with the development figures. By default, those of the latest cycle."""
+        return frames.verdicts(self._now().completed_record(cycle).verdicts)
+
+    def trials(self) -> pd.DataFrame:
+        """The ledger. World 0 is the real one."""
+        return self._now().ledger()
+
+    def evidence(self, id: str, cycle: int | None = None) -> pd.DataFrame:
+        """A finalist's checks, by name. The start of its id will do."""
+        found = core.look_up(self._now(), id, cycle)
+        if found.verdict is None:
+            raise StudyError(f"{id} was no finalist, so it met no check. To test it, `submit` it.")
+        rows = [check.model_dump() for check in found.verdict.checks]
+        return pd.DataFrame(rows, columns=list(Check.model_fields)).set_index("name")
+
+    def values(self, *ids: str) -> pd.DataFrame:
+        """Of the library, or of these finalists, by timestamp and symbol. None is the holdout's."""
+        shelf = Shelf.of(self._now(), ids)
+        return shelf.values(shelf.panel())
+
+    def open_holdout(self) -> pd.DataFrame:
+        """The library's holdout figures, by id. The opening is recorded, and cannot be undone."""
+        return frames.transfers(core.open_holdout(self._now()))
+
+    def report(self, path: str | Path, cycle: int | None = None) -> Path:
+        """Writes one HTML file."""
+        write_report(self._now(), Path(path), cycle)
+        return Path(path)
+
+    def export(
+        self, path: str | Path, format: Format | None = None, ids: Iterable[str] = ()
+    ) -> list[str]:
+        """As `evoquant export`. Returns its notes, such as what Qlib cannot say."""
+        return export(self._now(), Path(path), format, list(ids))
+
+    def _now(self) -> core.Study:
+        return core.Study.open(self.location)
+
+
+def _command(*arguments: str) -> None:
+    """Prefect reads its settings once for a process, and Ray takes over its signals. A notebook
+    outlives many runs, so each has a process of its own.
+    """
+    with subprocess.Popen(
+        [sys.executable, "-P", "-m", "evoquant", *arguments],
+        env={**os.environ, **extensions.variable()},
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.PIPE,
+        text=True,
+    ) as process:
+        assert process.stderr is not None
+        mistake = ""
+        try:
+            for line in process.stderr:
+                mistake += line if mistake or line.startswith("Error: ") else ""
+                sys.stderr.write("" if mistake else line)
+        except KeyboardInterrupt:
+            process.terminate()
+            process.communicate()
+            raise
+    if process.returncode:
+        stopped = f"The run stopped with exit code {process.returncode}. Run it again to resume."
+        raise EvoQuantError(mistake.removeprefix("Error: ").strip() or stopped)

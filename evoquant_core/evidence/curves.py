@@ -1,0 +1,42 @@
+"""How a book does at other costs, when traded later, and in each state of the market."""
+
+from collections.abc import Iterable
+
+import numpy as np
+import pandas as pd
+
+from .. import stats
+from ..arrays import Mask, Matrix
+from ..data import Panel
+from ..portfolio import Track
+
+COSTS_BPS = (0, 1, 2, 5, 10, 20, 50)
+
+
+def cost_curve(
+    track: Track, bars: slice, year: float, costs: Iterable[float] = COSTS_BPS
+) -> dict[str, float]:
+    held = track.held(bars)
+    gross, turnover = track.gross[held], track.turnover[held]
+    return {
+        f"{bps:g} bps": stats.information_ratio(gross - bps / 1e4 * turnover, year) for bps in costs
+    }
+
+
+def delayed(values: Matrix, bars: int) -> Matrix:
+    return np.vstack([np.full_like(values[:bars], np.nan), values[:-bars]]) if bars else values
+
+
+def regimes_of(panel: Panel, window: int, bars: slice) -> dict[str, Mask]:
+    """Bars by the market's trailing return and volatility, each split at its median."""
+    returns = pd.DataFrame(panel.labels(0)).where(panel.universe)
+    past = returns.mean(axis=1).shift().rolling(window, min_periods=(window + 1) // 2)
+    trends = _halves(past.mean()[bars], "weak", "strong")
+    risks = _halves(past.std()[bars], "calm", "volatile")
+    return {f"{a} and {b}": trends[a] & risks[b] for a in trends for b in risks}
+
+
+def _halves(series: "pd.Series[float]", low: str, high: str) -> dict[str, Mask]:
+    values = series.to_numpy()
+    middle = series.median() if series.notna().any() else np.nan
+    return {low: values <= middle, high: values > middle}

@@ -1,0 +1,36 @@
+"""The library as JSON."""
+
+import json
+
+from ..words import steps
+from . import qlib
+from .shelf import Shelf
+
+
+def write(shelf: Shelf) -> tuple[bytes, list[str]]:
+    study, record, protocol = shelf.study, shelf.record, shelf.protocol
+    opened = {t.id: t for one in study.openings() for t in one.factors + one.rejected}
+    in_qlib, _ = qlib.translations(shelf)
+    factors = [
+        {
+            **shelf.verdicts[name].model_dump(mode="json"),
+            "formula": expr.expanded().text,
+            "terminals": {n.text: n.expanded().text for n in expr.walk() if n.definition},
+            "words": steps(expr),
+            "qlib": in_qlib.get(name),
+            "hash": record.library.get(name),
+            "holdout": opened[name].holdout.model_dump() if name in opened else None,
+            "confirmed": opened[name].confirmed if name in opened else None,
+        }
+        for name, expr in shelf.formulas.items()
+    ]
+    content = {
+        "head": study.history.head,
+        "simulated": study.charter().simulated,
+        **record.model_dump(mode="json", include={"cycle", "protocol", "exposures", "version"}),
+        "snapshot": protocol.contract.snapshot,
+        "portfolio": protocol.portfolio.model_dump(),
+        "bars_per_year": protocol.task.bars_per_year,
+        "factors": factors,
+    }
+    return json.dumps(content, indent=2, allow_nan=False).encode(), []

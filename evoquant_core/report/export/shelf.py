@@ -1,0 +1,58 @@
+"""The formulas that an export holds."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import pandas as pd
+
+from ...data import Panel
+from ...engine import Evaluator
+from ...errors import StudyError
+from ...evidence import Verdict
+from ...expr import Expr
+from ...expr.parser import recaller
+from ...protocol import Protocol
+from ...study import CycleRecord, Study
+from ...terminals import Names, leaves_of
+
+
+@dataclass(frozen=True)
+class Shelf:
+    study: Study
+    """The one that admitted them: the parent, until a rolled study has run a cycle."""
+    record: CycleRecord
+    protocol: Protocol
+    verdicts: dict[str, Verdict]
+    formulas: dict[str, Expr]
+
+    @classmethod
+    def of(cls, study: Study, ids: Sequence[str] = ()) -> Self:
+        """The library or, by their ids, any of the latest cycle's finalists."""
+        keeper, record = study.latest()
+        chosen = [_finalist(record, name) for name in ids] or record.admitted
+        protocol = keeper.protocol(record.cycle)
+        recall = recaller(Names(protocol.contract.units, leaves_of(protocol)))
+        formulas = {one.id: recall(one.expression) for one in chosen}
+        return cls(keeper, record, protocol, {one.id: one for one in chosen}, formulas)
+
+    def panel(self) -> Panel:
+        """The train and development bars."""
+        return Panel.from_bars(self.study.development_bars())
+
+    def values(self, panel: Panel) -> pd.DataFrame:
+        """A column for each formula, and a row for each timestamp and symbol of the universe."""
+        evaluator, cells = Evaluator(panel), panel.to_long(panel.fields["close"])
+        found = {name: evaluator.values(x)[panel.universe] for name, x in self.formulas.items()}
+        return pd.DataFrame(found, pd.MultiIndex.from_frame(cells[["timestamp", "symbol"]]))
+
+
+def _finalist(record: CycleRecord, name: str) -> Verdict:
+    wanted = "f-" + name.strip().lower().removeprefix("f-")
+    found = [verdict for verdict in record.verdicts if verdict.id.startswith(wanted)]
+    if len(found) != 1:
+        raise StudyError(
+            f"{len(found)} finalists of cycle {record.cycle} have an id that begins with {name}. "
+            "Give one from its report."
+        )
+    return found[0]

@@ -1,0 +1,87 @@
+"""One formula's tear sheet."""
+
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+from markupsafe import Markup
+
+from ...data import Panel, show_date
+from ...engine import Evaluator
+from ...evidence.tearsheet import Lens
+from ...expr import Expr
+from ...protocol import Settings
+from ...study.vocabulary import known_factors
+from ...terminals import Names
+from ...terminals.library import rationale_of
+from .rendering import render
+
+_SMOOTHED = 20
+"""A rolling mean spans one part in so many of the period."""
+_BINS = 21
+
+
+class Leaf(NamedTuple):
+    name: str
+    formula: str
+    rationale: str
+
+
+def formula_page(panel: Panel, settings: Settings, expr: Expr, notes: Sequence[str]) -> str:
+    """For a formula outside any study, on all of a panel."""
+    stamps, names = panel.timestamps, Names(panel.units)
+    known = known_factors(settings, names, Evaluator(panel))
+    labelled = slice(0, max(len(stamps) - settings.portfolio.reach, 1))
+    lens = Lens(panel, settings, labelled, known[0] | known[1])
+    return render(
+        "formula",
+        expr=expr,
+        leaves=leaves(expr, {}),
+        sheet=sheet(lens, expr.expanded().text),
+        period=f"{show_date(stamps[0])} to {show_date(stamps[-1])} ({len(stamps):,} bars)",
+        assets=len(lens.panel.symbols),
+        rules=lens.settings.portfolio,
+        notes=notes,
+    )
+
+
+def leaves(expr: Expr, mechanisms: Mapping[str, str]) -> list[Leaf]:
+    """The terminals that stand for formulas. `mechanisms` are those of the study's cards."""
+    defined = {node.text: node.expanded().text for node in expr.walk() if node.definition}
+    return [
+        Leaf(name, formula, mechanisms.get(name) or rationale_of(name))
+        for name, formula in defined.items()
+    ]
+
+
+def sheet(lens: Lens, formula: str) -> Markup:
+    """It runs on a worker, so that only the drawing comes back, and not every bar's figures."""
+    found = lens.sheet(lens.recall(formula))
+    window = max(len(found.by_bar) // _SMOOTHED, 1)
+    return render(
+        "sheet",
+        sheet=found,
+        window=window,
+        smooth=found.by_bar.rolling(window, min_periods=(window + 1) // 2).mean(),
+        months=_by_month(found.by_bar["rank_ic"]),
+        histogram=_histogram(found.by_bar["rank_ic"].dropna()),
+        costs=pd.DataFrame({"Net IR": found.costs}).rename(lambda bps: float(bps.split()[0])),
+        split=lens.panel.timestamps[lens.bars.start] if lens.bars.start else None,
+    )
+
+
+def _by_month(ics: "pd.Series[float]") -> pd.DataFrame:
+    dates = pd.DatetimeIndex(ics.index)
+    return ics.groupby([dates.year, dates.month]).mean().unstack().reindex(columns=range(1, 13))
+
+
+def _histogram(ics: "pd.Series[float]") -> pd.DataFrame:
+    """Beside the normal curve of the same mean and deviation."""
+    if not ics.std() > 1e-9:
+        return pd.DataFrame()
+    counts, edges = np.histogram(ics, _BINS)
+    middles = (edges[1:] + edges[:-1]) / 2
+    normal = np.exp(-(((middles - ics.mean()) / ics.std()) ** 2) / 2)
+    shares = {"Bars": counts / len(ics), "Normal": normal / normal.sum()}
+    return pd.DataFrame(shares, [f"{middle:z.2f}" for middle in middles])

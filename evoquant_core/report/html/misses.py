@@ -1,0 +1,58 @@
+"""The finalists that came nearest, and what would have to change for them."""
+
+from typing import NamedTuple
+
+from ...evidence import Check, Verdict
+from ...study import CycleRecord
+
+_SHOWN = 3
+
+
+class Miss(NamedTuple):
+    verdict: Verdict
+    stops: list[Check]
+    costs: str
+    data: str
+
+
+def nearest_misses(record: CycleRecord, weakest: float | None, years: float) -> list[Miss]:
+    """By the fewest checks that stop them, then by IR. `weakest` is the true IR that `years` of
+    development data reveal.
+    """
+    stopped = [(v, [check for check in v.checks if check.stops]) for v in record.verdicts]
+    stopped.sort(key=lambda pair: (len(pair[1]), -(pair[0].development.ir or 0)))
+    return [
+        Miss(verdict, stops, _costs(verdict), _data(verdict, stops, weakest, years))
+        for verdict, stops in stopped
+        if stops
+    ][:_SHOWN]
+
+
+def _costs(verdict: Verdict) -> str:
+    figures = verdict.development
+    if figures.gross_ir is None or figures.ir is None:
+        return "It has no returns for costs to change."
+    return (
+        f"Free trading would take its IR from {figures.ir:.2f} to {figures.gross_ir:.2f}. "
+        f"{verdict.check('costs').sentence}"
+    )
+
+
+def _data(verdict: Verdict, stops: list[Check], weakest: float | None, years: float) -> str:
+    """The train split chose nothing, so its IR is the one estimate that selection left alone."""
+    train = verdict.train
+    if verdict.status == "Suspect-Leakage":
+        return "More of this data would not help: first mend the fault that the check names."
+    if train.ir is None:
+        return "It has no record on the train split to judge that by."
+    told = f"On the train split, which chose nothing, its net IR was {train.ir:.2f}"
+    told += f" ± {train.ir_error or 0:.2f}"
+    if train.ir <= 0:
+        return f"{told}. If that is its true worth, no amount of data will admit it."
+    if weakest is None or not any(check.name in ("selection", "profit") for check in stops):
+        return f"{told}. Luck is not what stopped it, so the length of the data is not at issue."
+    if train.ir >= weakest:
+        return f"{told}. An edge that strong would usually have shown in this much data."
+    needed = years * (weakest / train.ir) ** 2
+    about = "more than 100" if needed > 100 else f"about {needed:.2g}" if needed < 99 else "100"
+    return f"{told}. If that is its true worth, it takes {about} years to show, not {years:.1f}."

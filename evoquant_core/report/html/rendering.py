@@ -1,0 +1,87 @@
+"""The templates, and what they may call."""
+
+import math
+from collections.abc import Iterator
+from functools import cache
+
+import jinja2
+import numpy as np
+import pandas as pd
+from markupsafe import Markup
+
+from ... import __version__
+from ...expr import Expr
+from .. import layout, loop, words
+from ..evidence import requirement
+from ..performance import trading_rules
+from . import charts
+
+
+def render(template: str, **values: object) -> Markup:
+    return Markup(_environment().get_template(f"{template}.html").render(values))
+
+
+def _number(value: float | None, style: str = ".2f") -> str:
+    return "n/a" if value is None or not math.isfinite(value) else format(value, f"z{style}")
+
+
+def _count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"
+
+
+def _money(amount: float | None) -> str:
+    for size, word in ((1e9, "bn"), (1e6, "m"), (1e3, "k")):
+        if amount is not None and amount >= size:
+            return f"{amount / size:,.1f} {word}"
+    return _number(amount, ".0f")
+
+
+def _outline(expr: Expr) -> Iterator[tuple[Expr, int]]:
+    """Each node, parents first, and how many calls end with it. A template could not recurse as
+    deeply as a formula nests.
+    """
+    pending = [(expr, 0)]
+    while pending:
+        node, closed = pending.pop()
+        yield node, closed
+        pending += ((arg, 0 if n else closed + 1) for n, arg in enumerate(reversed(node.args)))
+
+
+def _growth(returns: pd.DataFrame) -> pd.DataFrame:
+    """Compounded, as the figures are. A book that has lost everything stays there."""
+    with np.errstate(over="ignore"):
+        return (1 + returns.fillna(0)).clip(lower=0).cumprod() - 1
+
+
+def _drawdown(returns: pd.DataFrame) -> pd.DataFrame:
+    wealth = _growth(returns) + 1
+    return wealth / wealth.cummax().clip(lower=1) - 1
+
+
+@cache
+def _environment() -> jinja2.Environment:
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader(__package__),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters |= {
+        "n": _number,
+        "of": _count,
+        "money": _money,
+        "outline": _outline,
+        "ir": layout.ir_with_error,
+        "dates": layout.dates,
+        "growth": _growth,
+        "drawdown": _drawdown,
+        "steps": words.steps,
+        "setting": loop.as_text,
+        "standing": loop.standing_of,
+        "trading": trading_rules,
+        "requirement": requirement,
+    }
+    environment.tests["warning"] = lambda note: note.startswith("Warning")
+    environment.globals |= {"charts": charts, "version": __version__}
+    return environment

@@ -1,0 +1,90 @@
+"""What the ledger says of the search, read a segment at a time."""
+
+from collections import deque
+from dataclasses import dataclass
+from typing import NamedTuple, Self
+
+import pandas as pd
+
+from ... import stats
+from ...search import REAL, Trial, from_table
+from ...study import CycleRecord, Study
+
+COST_SHARES = (1.0, 0.5, 0.0)
+_ANCESTORS = 12
+_FAMILIES = 8
+_PLACE = ["cycle", "generation", "world"]
+
+
+class Cheaper(NamedTuple):
+    share: float
+    best: float
+    best_null: float
+    p: float
+
+
+@dataclass(frozen=True)
+class Search:
+    trials: pd.DataFrame
+    """The real world's, each where it first appeared, by id."""
+    bests: pd.DataFrame
+    """The highest IR by cycle, generation and world, at each of `COST_SHARES`."""
+    families: pd.DataFrame
+    """Shares of the real world's survivors, by cycle."""
+
+    @classmethod
+    def of(cls, study: Study, record: CycleRecord) -> Self:
+        real, bests = [], []
+        for cycle in range(record.cycle + 1):
+            for table in study.segments(cycle):
+                own = table[table["world"].between(REAL, len(record.null_bests))]
+                real.append(own[own["world"] == REAL])
+                # Costs move a book's mean, and hardly its deviation.
+                drag = own["gross_ir"] - own["ir"]
+                irs = pd.DataFrame({s: own["ir"] + (1 - s) * drag for s in COST_SHARES})
+                bests.append(irs.groupby([own[key] for key in _PLACE]).max())
+        trials = pd.concat(real).drop_duplicates("id").set_index("id", drop=False)
+        return cls(trials, pd.concat(bests), _families(study, record.cycle))
+
+    def race(self) -> pd.DataFrame:
+        """The best IR so far, after each generation."""
+        so_far = self.bests[1.0].groupby(_PLACE).max().unstack("world").cummax().ffill()
+        nulls = so_far.drop(columns=REAL)
+        lines = {"Real": so_far[REAL], "Best null": nulls.max(axis=1)}
+        found = pd.DataFrame(lines | {"Median null": nulls.median(axis=1)})
+        return found.set_axis(range(1, len(found) + 1))
+
+    def cheaper(self) -> list[Cheaper]:
+        """The same trials at lower costs, which help the null worlds too."""
+        by_world = self.bests.groupby("world").max().fillna(-float("inf"))
+        real, nulls = by_world.loc[REAL], by_world.drop(index=REAL)
+        return [
+            Cheaper(s, real[s], nulls[s].max(), stats.selection_p_value(real[s], list(nulls[s])))  # type: ignore[arg-type]
+            for s in COST_SHARES
+        ]
+
+    def ancestry(self, name: str) -> tuple[list[Trial], bool]:
+        """The trial and its nearest ancestors, the oldest first; and whether there are more."""
+        found: dict[str, Trial] = {}
+        pending = deque([name])
+        while pending:
+            if (own := pending.popleft()) in found or own not in self.trials.index:
+                continue
+            if len(found) == _ANCESTORS:
+                pending.append(own)
+                break
+            (found[own],) = from_table(self.trials.loc[[own]])
+            pending += found[own].parents.split()
+        return sorted(found.values(), key=lambda t: (t.cycle, t.generation, t.slot)), bool(pending)
+
+
+def _families(study: Study, last: int) -> pd.DataFrame:
+    shares = {}
+    for cycle in range(last + 1):
+        table = study.objects.get_table(study.commits("generation", cycle)[-1].objects["survivors"])
+        shares[cycle] = table.loc[table["world"] == REAL, "family"].value_counts(normalize=True)
+    found = pd.DataFrame(shares).T.fillna(0)
+    found = found[found.sum().sort_values(ascending=False, kind="stable").index]
+    if found.shape[1] <= _FAMILIES:
+        return found
+    return found.iloc[:, : _FAMILIES - 1].assign(others=found.iloc[:, _FAMILIES - 1 :].sum(axis=1))

@@ -1,0 +1,115 @@
+"""A study's report, from its stored records and its development bars. It never opens the vault."""
+
+from typing import NamedTuple
+
+import pandas as pd
+from markupsafe import Markup
+
+from ...agents import CallLedger
+from ...data import Panel, Splits
+from ...evidence import Verdict
+from ...evidence.tearsheet import Lens
+from ...expr import Expr
+from ...expr.parser import recaller
+from ...portfolio import Combiners, LibraryBooks
+from ...search import Executor, Trial
+from ...study import CycleRecord, Study, compare
+from ...study.lookup import mechanism_of
+from ...terminals import Names, leaves_of
+from .. import live, loop
+from ..markdown import funnel_rows
+from ..terminal import mixed_processors, weakest_detectable
+from .formula import Leaf, leaves, sheet
+from .misses import nearest_misses
+from .rendering import render
+from .search import Search
+
+MOST_PAGES = 200
+
+
+class _Page(NamedTuple):
+    verdict: Verdict
+    expr: Expr
+    leaves: list[Leaf]
+    ancestors: list[Trial]
+    has_more: bool
+    hypothesis: str | None
+    sheet: Markup
+
+
+def study_page(study: Study, executor: Executor, cycle: int | None = None) -> str:
+    """Of the latest cycle, unless one is given."""
+    record = study.completed_record(cycle)
+    protocol, charter = study.protocol(record.cycle), study.charter()
+    recall = recaller(Names(protocol.contract.units, leaves_of(protocol)))
+    known = protocol.vocabulary.carriers | protocol.vocabulary.references
+    panel = Panel.from_bars(study.development_bars()).compact()
+    lens = Lens(panel, protocol, Splits.of(protocol).development, known)
+    search, cycles = Search.of(study, record), range(record.cycle + 1)
+
+    ranked = sorted(
+        record.verdicts, key=lambda v: (v.outcome != "admitted", -(v.development.ir or 0))
+    )
+    formulas = {one.id: recall(one.expression) for one in ranked}
+    paged = ranked[:MOST_PAGES]
+    sheets = executor.map(sheet, lens, [formulas[one.id].expanded().text for one in paged])
+    cards = {one.name: one.card.mechanism for c in cycles for one in study.review(c).proposals}
+
+    def page(verdict: Verdict, drawn: Markup) -> _Page:
+        expr, (ancestors, more) = formulas[verdict.id], search.ancestry(verdict.id)
+        own = (mechanism_of(study, trial) for trial in ancestors if trial.id == verdict.id)
+        return _Page(verdict, expr, leaves(expr, cards), ancestors, more, next(own, None), drawn)
+
+    records, lineage = study.records()[: record.cycle + 1], study.lineage()
+    openings = [one for one in study.openings() if one.cycle <= record.cycle]
+    weakest, exchanges = weakest_detectable(study, record), CallLedger(study.objects).exchanges()
+    years = charter.development.bars / protocol.task.bars_per_year
+    fallbacks = (f"Warning: in cycle {c}, {x}." for c in cycles for x in loop.fallbacks(study, c))
+    return render(
+        "study",
+        name=study.name,
+        study=study,
+        charter=charter,
+        protocol=protocol,
+        record=record,
+        records=records,
+        trials=sum(r.trials + r.declared for r in records) + (lineage.trials if lineage else 0),
+        finalists=ranked,
+        pages={one.id: page(one, drawn) for one, drawn in zip(paged, sheets, strict=True)},
+        search=search,
+        funnel=funnel_rows(record),
+        misses=[] if record.library else nearest_misses(record, weakest, years),
+        weakest=weakest,
+        years=years,
+        returns=_returns(study, record, lens, [formulas[one.id] for one in record.admitted]),
+        holdout=live.holdout_state(study),
+        openings=openings,
+        transfers={t.id: t for one in openings for t in one.factors + one.rejected},
+        changes=[compare(study, str(c), str(c + 1)) for c in cycles],
+        lifecycle=_lifecycle(study, record.cycle),
+        exchanges=exchanges,
+        cost=loop.total_cost(exchanges),
+        notes=[*charter.notes, *mixed_processors(records), *fallbacks],
+    )
+
+
+def _returns(
+    study: Study, record: CycleRecord, lens: Lens, library: list[Expr]
+) -> pd.DataFrame | None:
+    """Of the first book in the record, which is the main one wherever that has a model."""
+    kinds = [kind for kind in lens.settings.books.kinds if kind in record.books]
+    if not (record.combiners and kinds):
+        return None
+    combiners = study.objects.get_document(record.combiners, Combiners)
+    factors = list(map(lens.evaluator.values, library))
+    books = LibraryBooks(lens.panel, lens.settings, factors, combiners)
+    track, _ = books.trade(kinds[0], getattr(books, kinds[0])())
+    returns = pd.DataFrame({"Net": track.after_costs, "Gross": track.gross}, lens.panel.timestamps)
+    return returns.iloc[track.held(lens.bars)]
+
+
+def _lifecycle(study: Study, last: int) -> dict[str, list[object]]:
+    """Each terminal's standing in every cycle and the next; None where it was not yet there."""
+    manifests = [study.protocol(cycle).manifest for cycle in range(last + 2)]
+    names = dict.fromkeys(name for manifest in manifests for name in manifest)
+    return {name: [manifest.get(name) for manifest in manifests] for name in names}

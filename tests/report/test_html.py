@@ -1,0 +1,150 @@
+"""The report, as Chromium shows it."""
+
+import re
+import shutil
+
+import numpy as np
+import pytest
+
+from browser import chromium
+from evoquant_core.data import Splits
+from evoquant_core.evidence.tearsheet import Lens
+from evoquant_core.report.html import study_page
+from evoquant_core.report.html.search import Search
+from evoquant_core.report.html.study import _returns
+from evoquant_core.search import InProcess
+from evoquant_core.study import arena_of, open_holdout, run_cycle
+from support import MARKUP, copy_of, finished_study, hostile_study
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with chromium() as running:
+        yield running
+
+
+@pytest.fixture
+def visit(browser, tmp_path):
+    """Opens a study's report. Afterwards, it must have asked for nothing and logged nothing."""
+    page, events, file = browser.new_page(), [], tmp_path / "report.html"
+    page.on("request", lambda request: events.append(request.url.partition("#")[0]))
+    for kind in ("console", "pageerror", "dialog"):
+        page.on(kind, events.append)
+
+    def open_(study, width=1280, **options):
+        file.write_text(study_page(study, InProcess(), **options), encoding="utf-8")
+        page.set_viewport_size({"width": width, "height": 900})
+        page.goto("about:blank")
+        page.goto(file.as_uri())
+        return page
+
+    yield open_
+    page.close()
+    assert set(events) == {file.as_uri()}
+
+
+@pytest.fixture(scope="module")
+def barren(noise, tmp_path_factory):
+    overrides = {"nulls.count": 4, "admission.level": 0.2, "search.generations": 2}
+    folder = tmp_path_factory.mktemp("barren") / "study"
+    return finished_study(folder, noise.prices, cycles=11, overrides=overrides)
+
+
+@pytest.mark.parametrize("width", [1280, 360])
+def test_it_opens_with_the_answer_and_leads_to_every_finalist(admitting, visit, width):
+    page, record = visit(admitting, width), admitting.record(1)
+    assert re.fullmatch(f"{len(record.library)} factors? admitted", page.inner_text("main h1"))
+    lead = page.inner_text("main .lead")
+    for words in (f"{admitting.trials_so_far()} trials in 2 cycles", "once in 20", "is sealed"):
+        assert words in lead
+    assert {one.outcome for one in record.verdicts} > {"admitted"}
+    for verdict in record.verdicts:
+        assert page.evaluate("document.documentElement.scrollWidth") <= width
+        page.locator(f"main a[href='#{verdict.id}']").last.click()
+        shown = page.inner_text("body")
+        assert "gate funnel" not in shown
+        assert all(check.sentence in shown for check in verdict.checks)
+        # Once from the record, and once as the tear sheet works it out.
+        assert f"Development IR\n{verdict.development.ir:.2f} ± " in shown
+        assert f"Net IR\n{verdict.development.ir:z.2f}\n± " in shown
+        assert page.evaluate("document.documentElement.scrollWidth") <= width
+        page.go_back()
+
+
+def test_holdout_figures_appear_only_after_an_opening(admitting, visit, tmp_path):
+    study = copy_of(admitting, tmp_path / "study")
+    head, before = study.history.head, visit(study).content()
+    assert "Holdout IR" not in before
+    assert study.open(study.location).history.head == head
+
+    (factor, *_) = open_holdout(study).factors
+    shutil.rmtree(tmp_path / "study/vault")
+    figure, page = f"{factor.holdout.ir:.2f} ± {factor.holdout.ir_error:.2f}", visit(study)
+    assert figure not in before
+    assert figure in page.inner_text("main")
+    assert "confirmed on the holdout" in page.inner_text("main h1")
+
+    earlier = visit(study, cycle=0).inner_text("main")
+    assert "not the latest cycle" in earlier
+    assert "is opened 1 time" in earlier
+    run_cycle(study, InProcess())
+    assert "had been seen before this cycle ended" in visit(study).inner_text("main")
+
+
+def test_with_nothing_admitted_it_says_why_and_what_would_help(barren, visit, tmp_path):
+    page = visit(barren, 360)
+    text = page.inner_text("main")
+    assert page.inner_text("main h1") == "Nothing admitted"
+    assert (text.count("Lower costs."), text.count("More data.")) == (3, 3)
+    stops = {
+        one.id: [c.sentence for c in one.checks if c.stops] for one in barren.record(10).verdicts
+    }
+    nearest = re.search(r"nearest misses\s+(f-\w+)", text)[1]
+    assert len(stops[nearest]) == min(map(len, stops.values()))
+    assert all(sentence in text for sentence in stops[nearest])
+    assert page.evaluate("document.documentElement.scrollWidth") <= 360
+    assert (tmp_path / "report.html").stat().st_size < 10_000_000
+
+    everything = page.text_content("main")
+    patches = [(r, patch) for r in map(barren.review, range(11)) for patch in r.admitted]
+    assert patches
+    for review, patch in patches:
+        assert all(f"{name} = {review.figures[name]:.3g}" in everything for name in patch.evidence)
+
+
+@pytest.mark.parametrize("cycle", [0, 10])
+def test_the_ledgers_summary_agrees_with_the_records(barren, cycle):
+    record, ledger = barren.record(cycle), barren.ledger().query("cycle <= @cycle")
+    search = Search.of(barren, record)
+    now, _, free = search.cheaper()
+    assert now.best_null == search.race()["Best null"].iloc[-1] == max(record.null_bests)
+    assert free.best == pytest.approx(ledger.query("world == 0")["gross_ir"].max())
+    assert free.best_null == pytest.approx(ledger.query("world > 0")["gross_ir"].max())
+    assert search.families.loc[cycle].sum() == pytest.approx(1)
+    share = barren.review(cycle).figures["search.family_share"]
+    assert share in search.families.loc[cycle].tolist()
+
+    child = search.trials.query("origin == 'crossover'").iloc[-1]
+    line, _ = search.ancestry(child["id"])
+    assert line[-1].id == child["id"]
+    assert set(child["parents"].split()) <= {trial.id for trial in line}
+
+
+def test_the_equity_is_that_of_the_recorded_book(admitting):
+    arena, record = arena_of(admitting, 1), admitting.record(1)
+    lens = Lens(arena.panel, arena.protocol, Splits.of(arena.protocol).development, {})
+    library = [arena.parse(one.expression) for one in record.admitted]
+    returns, held = _returns(admitting, record, lens, library), record.books["equal_weight"]
+    assert np.prod(1 + returns["Net"]) - 1 == pytest.approx(held.cumulative_return)
+    assert (returns["Gross"] > returns["Net"]).all()
+
+
+def test_markup_in_names_and_in_a_models_words_stays_text(noise, server, visit, tmp_path):
+    study = hostile_study(tmp_path, noise, server)
+    page = visit(study)
+    assert page.locator("img, script, iframe").count() == 0
+    assert study.name in page.title()
+    text = page.text_content("body")
+    for whose in ("sector", "symbol", "model"):
+        assert f"{MARKUP} {whose}" in text
+    assert "to openai/" in text
