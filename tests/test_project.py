@@ -22,7 +22,7 @@ def test_the_reference_pages_are_current():
 def test_the_python_example_runs(noise, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     noise.prices.to_parquet("prices.parquet")
-    page = (ROOT / "docs/commands.md").read_text(encoding="utf-8")
+    page = (ROOT / "docs/python.md").read_text(encoding="utf-8")
     Path("example.py").write_text(re.search(r"```python\n(.*?)```", page, re.DOTALL)[1])
     runpy.run_path("example.py")
     assert "cs_rank(momentum_60)" in capsys.readouterr().out
