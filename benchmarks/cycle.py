@@ -11,8 +11,10 @@ import tempfile
 import threading
 import time
 from collections import Counter
+from concurrent.futures import ProcessPoolExecutor
 from contextlib import contextmanager, suppress
 from functools import partial
+from multiprocessing import get_context
 from pathlib import Path
 from unittest.mock import patch
 
@@ -153,7 +155,9 @@ def main() -> None:
     for workers in options.workers:
         with tempfile.TemporaryDirectory() as folder:
             copy = str(shutil.copytree(options.study, Path(folder, "study")))
-            seconds, memory = measure(copy, workers, options.cycles)
+            # Ray keeps its first token for as long as a process lasts.
+            with ProcessPoolExecutor(1, get_context("fork")) as fresh:
+                seconds, memory = fresh.submit(measure, copy, workers, options.cycles).result()
             study = Study.open(copy)
             trials = sum(len(study.ledger(c, repeats=True)) for c in range(options.cycles))
             heads.add(study.history.head)

@@ -8,10 +8,10 @@ import os
 import re
 import sys
 import traceback
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from types import ModuleType
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from .errors import EvoQuantError, ExtensionError
 from .protocol import sha256
@@ -30,6 +30,7 @@ LOADED: dict[str, Extension] = {}
 OWNERS: dict[str, str] = {}
 """The file that added each terminal, operator and check."""
 _running: list[str] = []
+_homes: dict[str, Sequence[dict[str, Any]]] = {}
 
 
 def extend(path: str | Path) -> None:
@@ -53,6 +54,9 @@ def adopt(extension: Extension) -> None:
     try:
         exec(compile(extension.code, extension.path, "exec"), vars(module))
     except Exception as error:
+        for added in [added for added, owner in OWNERS.items() if owner == name]:
+            for registry in (OWNERS, *_homes.pop(added)):
+                registry.pop(added, None)
         raise failure(name, error) from error
     finally:
         _running.pop()
@@ -95,8 +99,8 @@ def foreign(name: str, recorded: Mapping[str, str]) -> bool:
     return name in OWNERS and OWNERS[name] not in recorded
 
 
-def claim(name: str, taken: bool) -> None:
-    """For the file that is running. One that failed half way can claim its names again."""
+def claim(name: str, taken: bool, *registries: dict[str, Any]) -> None:
+    """For the file that is running. If that fails, the name is taken out of the registries."""
     if not _running:
         raise ExtensionError(
             f"Define {name} in a file, and give that to evoquant.extend or {VARIABLE}. Only so "
@@ -104,9 +108,9 @@ def claim(name: str, taken: bool) -> None:
         )
     if not _NAME.fullmatch(name):
         raise ExtensionError(f"{name!r} must be 2 to 40 small letters, digits and underscores.")
-    if (taken or name in OWNERS) and OWNERS.get(name) != _running[-1]:
+    if taken or name in OWNERS:
         raise ExtensionError(f"The name {name} is taken. Choose another.")
-    OWNERS[name] = _running[-1]
+    OWNERS[name], _homes[name] = _running[-1], registries
 
 
 def failure(file: str, error: Exception) -> ExtensionError:

@@ -19,7 +19,7 @@ from evoquant_core.data import Source
 from evoquant_core.engine import Evaluator
 from evoquant_core.evidence import CHECKS
 from evoquant_core.expr import OPERATORS, parse
-from evoquant_core.expr.dialects import Native
+from evoquant_core.expr.dialects.native import FUNCTIONS
 from evoquant_core.search import InProcess
 from evoquant_core.store import Bucket
 from evoquant_core.study import Plan, Study, create_study, run_cycle
@@ -108,9 +108,8 @@ def hostile_study(folder, market, server):
 def forgetting_extensions():
     """As if whatever is loaded within had been in another process."""
     with ExitStack() as stack:
-        for registry in (extensions.LOADED, extensions.OWNERS, OPERATORS, CHECKS, ADDED):
+        for registry in (extensions.LOADED, extensions.OWNERS, OPERATORS, FUNCTIONS, CHECKS, ADDED):
             stack.enter_context(patch.dict(registry))
-        stack.enter_context(patch.object(Native, "functions", Native.functions))
         yield
 
 

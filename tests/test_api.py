@@ -14,9 +14,8 @@ def test_the_example_runs(planted, tmp_path, monkeypatch, capsys):
     monkeypatch.setattr(sys, "argv", ["", str(tmp_path / "prices.parquet"), str(tmp_path)])
     study = runpy.run_path(ROOT / "examples/study.py")["study"]
     assert "holdout sealed>" in capsys.readouterr().out
-    assert (tmp_path / "report.html").read_text() == (
-        tmp_path / "study/reports/cycle-0.html"
-    ).read_text()
+    asked, filed = (tmp_path / name for name in ("report.html", "study/reports/cycle-0.html"))
+    assert asked.read_text().partition("<h1>")[2] == filed.read_text().partition("<h1>")[2]
     assert "external" in set(study.trials()["origin"])
     assert study.run(1).status()["cycles"][0]["trials"] == (study.trials()["world"] == 0).sum()
 

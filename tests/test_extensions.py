@@ -10,8 +10,10 @@ import pytest
 import evoquant
 from evoquant_core import extensions
 from evoquant_core.engine import Evaluator
+from evoquant_core.evidence import checks_of
 from evoquant_core.expr import parse
 from evoquant_core.report.export import export
+from evoquant_core.review.queue import usable
 from evoquant_core.search import InProcess
 from evoquant_core.study import open_holdout, run_cycle, submit, verify
 from evoquant_core.study.slate import _has_unknown_past
@@ -187,3 +189,28 @@ def test_a_study_created_without_them_is_untouched(noise, tmp_path):
     assert study.history.head == plain.history.head
     with pytest.raises(evoquant.EvoQuantError, match="created without"):
         submit(study, {"ts_median(returns, 5)": ""})
+
+
+def test_a_file_that_fails_leaves_nothing_behind(extend):
+    with pytest.raises(evoquant.EvoQuantError, match="line 5: ZeroDivisionError"):
+        extend(
+            "@evoquant.operator(unit='same')\ndef lag(x): return x\n"
+            "evoquant.terminal('idea', 'lag(close)')\n1 / 0"
+        )
+    for text in ("lag(close)", "idea"):
+        with pytest.raises(evoquant.EvoQuantError, match="the nearest"):
+            parse(text, Names({"close": "price"}))
+
+
+def test_checks_run_in_one_order_however_they_were_loaded(extend):
+    extend("".join(f"@evoquant.check(at_least=0)\ndef {x}(f): return 1\n" for x in ("zz", "aa")))
+    assert list(checks_of({"mine.py": ""}))[-3:] == ["fama_macbeth", "aa", "zz"]
+
+
+def test_a_card_cannot_bring_in_an_extension_that_the_study_lacks(noise, tmp_path):
+    protocol = new_study(tmp_path, noise.prices).protocol(0)
+    evoquant.extend(EXAMPLE)
+    changes = {"kind": "terminal", "formula": "ts_median(returns, w)", "fields": ("close",)}
+    card = protocol.vocabulary.queue[0].model_copy(update=changes)
+    with pytest.raises(evoquant.EvoQuantError, match="does not search with ts_median"):
+        usable(card, protocol, protocol.contract, protocol.vocabulary)

@@ -53,6 +53,7 @@ class Reading:
 
 def read(model: Model, protocol: Protocol, passages: Sequence[Passage]) -> Reading:
     silences: list[SilenceError] = []
+    built_in = [name for name, op in OPERATORS.items() if op.compiled]
 
     def ask(passage: Passage) -> Sequence[Note] | UnansweredError:
         if silences:  # a dead server must not use up the study's calls
@@ -62,7 +63,7 @@ def read(model: Model, protocol: Protocol, passages: Sequence[Passage]) -> Readi
             most=_MOST_CARDS,
             families=", ".join(_FAMILIES),
             fields=", ".join(protocol.contract.units),
-            operators=signatures(name for name in OPERATORS if not name.startswith(_OF_DIALECTS)),
+            operators=signatures(name for name in built_in if not name.startswith(_OF_DIALECTS)),
             passage=passage.masked.replace("<", "\u2039"),
         )
         try:

@@ -12,7 +12,7 @@ from .. import extensions
 from ..arrays import Floats
 from ..errors import ExtensionError
 from . import units
-from .dialects.native import Native
+from .dialects.native import FUNCTIONS, function_of
 from .operators import OPERATORS, Operator
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -34,7 +34,7 @@ def operator(
 
     def register(function: Function) -> Function:
         name, parameters = function.__name__, tuple(inspect.signature(function).parameters)
-        extensions.claim(name, taken=name in OPERATORS)
+        extensions.claim(name, name in OPERATORS, OPERATORS, FUNCTIONS)
         if parameters not in _SIGNATURES or (across and "w" in parameters):
             raise ExtensionError(f"{name} must take x, then y if any, then w unless it is across.")
         if unit not in ("same", "number"):
@@ -53,8 +53,7 @@ def operator(
         )
         if fault := _fault(op, unit):
             raise ExtensionError(f"{name} {fault}.")
-        OPERATORS[name] = op
-        Native.learn(op)
+        OPERATORS[name], FUNCTIONS[name] = op, function_of(op)
         return function
 
     return register

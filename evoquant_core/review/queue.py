@@ -5,6 +5,7 @@ from contextlib import suppress
 
 import numpy as np
 
+from .. import extensions
 from ..engine import Evaluator
 from ..errors import CardError
 from ..expr import OPERATORS, Expr, parse, with_window
@@ -19,6 +20,8 @@ def usable(card: Card, settings: Settings, contract: Contract, vocabulary: Vocab
     horizons = settings.terminals.horizons
     expr, name = formula_of(card, contract.units, horizons), name_of(card, horizons)
     barred = contract.barred(settings).union(vocabulary.leaks)
+    alien = {own for own in extensions.OWNERS if extensions.foreign(own, contract.extensions)}
+    barred |= alien - {name, *contract.units, card.family}
     if used := barred & {*as_written(card, contract.units, horizons).parts(), card.family, name}:
         raise CardError(f"this study does not search with {min(used)}")
     if card.kind == "operator":
@@ -27,7 +30,8 @@ def usable(card: Card, settings: Settings, contract: Contract, vocabulary: Vocab
         if expr.size > settings.search.max_nodes:
             raise CardError(f"it has {expr.size} nodes, which is more than search.max_nodes")
     known = vocabulary.formulas
-    if name in known or Names(contract.units).reserves(name) or name in OPERATORS:
+    reserved = Names(contract.units).reserves(name) or name in OPERATORS
+    if name in known or (reserved and name not in alien):
         raise CardError(f"the name {name} is taken")
     for other, text in known.items():
         if card.kind == "operator" and other in vocabulary.composites:

@@ -9,6 +9,6 @@ from .names import Names
 
 def terminal(name: str, formula: str, *, family: str = "custom", rationale: str = "") -> None:
     """Adds a leaf for the search, wherever the data has the fields that its formula reads."""
-    extensions.claim(name, name in OPERATORS or Names(KNOWN_UNITS).reserves(name))
+    extensions.claim(name, name in OPERATORS or Names(KNOWN_UNITS).reserves(name), ADDED)
     parse(formula, Names(dict.fromkeys(names_in(formula.lower()), "number")))
     ADDED[name] = Recipe(name, family, formula, (), rationale)

@@ -69,7 +69,7 @@ def offer(units: Mapping[str, str], horizons: tuple[int, ...]) -> list[Terminal]
     """The leaves that these fields support, the user's own first, as formulas over fields."""
     names = Names(units)
     families = {name: "custom" for name in sorted(units) if name not in KNOWN_UNITS}
-    families = {name: recipe.family for name, recipe in ADDED.items()} | families | _PLAIN_LEAVES
+    families = {name: ADDED[name].family for name in sorted(ADDED)} | families | _PLAIN_LEAVES
     for recipe in LIBRARY:
         for horizon in recipe.horizons:
             families.setdefault(f"{recipe.name}_{horizons[horizon]}", recipe.family)

@@ -30,7 +30,7 @@ def test_each_cycle_leaves_a_report_and_an_empty_library_exports(cli, noise, tmp
         assert cli("export", "study", "--out", name) == (
             0,
             f"Wrote {name}.\n",
-            "Warning: the library is empty.\n",
+            "Warning: The library is empty.\n",
         )
 
 

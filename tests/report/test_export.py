@@ -72,7 +72,7 @@ def rough():
     symbols = sorted(set(table["symbol"]))
     members = pd.DataFrame({"symbol": symbols, "start": "2024-01-03", "end": None})
     members.loc[1, "end"], members.loc[2, "start"] = "2024-03-01", "2024-02-05"
-    return table, members, pd.DataFrame({"symbol": symbols[1:], "sector": list("ABABABAB")})
+    return table, members, pd.DataFrame({"symbol": symbols[1:], "sector": list("ABabABAB")})
 
 
 @pytest.mark.parametrize("window", [1, 2, 7])
@@ -120,8 +120,9 @@ def test_the_module_of_a_study_runs_with_nothing_of_ours(admitting, planted, tmp
     np.testing.assert_allclose(theirs[ids], ours, rtol=1e-4, atol=1e-6)
 
 
-def test_qlibs_text_reads_back_as_the_same_values():
-    x, y = np.random.default_rng(0).normal(size=(2, *SHAPE))
+@pytest.mark.parametrize("scale", [1, 1e-7])
+def test_qlibs_text_reads_back_as_the_same_values(scale):
+    x, y = np.random.default_rng(0).normal(0, scale, (2, *SHAPE))
     panel, refused = evoquant.load(long_table(x=x, y=y)), set()
     for name, expr in every_operator(Names(panel.units), window=5).items():
         try:

@@ -9,12 +9,24 @@ import pytest
 from browser import chromium
 from evoquant_core.data import Splits
 from evoquant_core.evidence.tearsheet import Lens
+from evoquant_core.live import Delivery, ingest, issue_signals, roll
+from evoquant_core.report.export import export
 from evoquant_core.report.html import study_page
 from evoquant_core.report.html.search import Search
 from evoquant_core.report.html.study import _returns
 from evoquant_core.search import InProcess
-from evoquant_core.study import arena_of, open_holdout, run_cycle
-from support import MARKUP, copy_of, finished_study, hostile_study
+from evoquant_core.study import arena_of, open_holdout, run_cycle, submit
+from live.markets import bars
+from support import (
+    BLIND,
+    LENIENT,
+    MARKUP,
+    PLANTED,
+    copy_of,
+    finished_study,
+    hostile_study,
+    new_study,
+)
 
 
 @pytest.fixture(scope="module")
@@ -86,7 +98,7 @@ def test_holdout_figures_appear_only_after_an_opening(admitting, visit, tmp_path
 
     earlier = visit(study, cycle=0).inner_text("main")
     assert "not the latest cycle" in earlier
-    assert "is opened 1 time" in earlier
+    assert "is opened 1 time(s), but these factors were not scored" in earlier
     run_cycle(study, InProcess())
     assert "had been seen before this cycle ended" in visit(study).inner_text("main")
 
@@ -100,7 +112,8 @@ def test_with_nothing_admitted_it_says_why_and_what_would_help(barren, visit, tm
         one.id: [c.sentence for c in one.checks if c.stops] for one in barren.record(10).verdicts
     }
     nearest = re.search(r"nearest misses\s+(f-\w+)", text)[1]
-    assert len(stops[nearest]) == min(map(len, stops.values()))
+    p_values = {one.id: one.p_value for one in barren.record(10).verdicts}
+    assert p_values[nearest] == min(p_values.values())
     assert all(sentence in text for sentence in stops[nearest])
     assert page.evaluate("document.documentElement.scrollWidth") <= 360
     assert (tmp_path / "report.html").stat().st_size < 10_000_000
@@ -124,17 +137,20 @@ def test_the_ledgers_summary_agrees_with_the_records(barren, cycle):
     share = barren.review(cycle).figures["search.family_share"]
     assert share in search.families.loc[cycle].tolist()
 
-    child = search.trials.query("origin == 'crossover'").iloc[-1]
-    line, _ = search.ancestry(child["id"])
-    assert line[-1].id == child["id"]
-    assert set(child["parents"].split()) <= {trial.id for trial in line}
+    child = [trial for trial in search.trials.values() if trial.origin == "crossover"][-1]
+    line, _ = search.ancestry(child.id)
+    assert line[-1].id == child.id
+    assert set(child.parents.split()) <= {trial.id for trial in line}
 
 
 def test_the_equity_is_that_of_the_recorded_book(admitting):
     arena, record = arena_of(admitting, 1), admitting.record(1)
     lens = Lens(arena.panel, arena.protocol, Splits.of(arena.protocol).development, {})
     library = [arena.parse(one.expression) for one in record.admitted]
-    returns, held = _returns(admitting, record, lens, library), record.books["equal_weight"]
+    returns, held = (
+        _returns(admitting, record, lens, library, "equal_weight"),
+        record.books["equal_weight"],
+    )
     assert np.prod(1 + returns["Net"]) - 1 == pytest.approx(held.cumulative_return)
     assert (returns["Gross"] > returns["Net"]).all()
 
@@ -148,3 +164,37 @@ def test_markup_in_names_and_in_a_models_words_stays_text(noise, server, visit, 
     for whose in ("sector", "symbol", "model"):
         assert f"{MARKUP} {whose}" in text
     assert "to openai/" in text
+
+
+def test_a_holdout_that_signals_have_read_confirms_nothing_in_the_headline(
+    admitting, visit, tmp_path
+):
+    study = copy_of(admitting, tmp_path / "study")
+    issue_signals(study)
+    open_holdout(study)
+    page = visit(study)
+    assert "confirmed" not in page.inner_text("main h1")
+    assert "a holdout that had been seen" in page.inner_text("main")
+    assert any("no fresh test" in note for note in export(study, tmp_path / "factors.py"))
+
+
+def test_a_rolled_study_remembers_a_failure_on_its_parents_holdout(planted, visit, tmp_path):
+    prices = planted.prices.copy()
+    late = prices["timestamp"] >= prices["timestamp"].unique()[464]
+    prices.loc[late, "volume"] = np.random.default_rng(0).permutation(prices.loc[late, "volume"])
+    settings = BLIND | LENIENT | {"books.kinds": ["long_only"], "books.shorting": False}
+    parent = new_study(tmp_path / "one", bars(prices, stop=580), settings)
+    submit(parent, {PLANTED: ""})
+    run_cycle(parent, InProcess())
+    (failed,) = open_holdout(parent).factors
+    assert visit(parent).inner_text("main h1") == "1 factor admitted, none confirmed on the holdout"
+    ingest(parent, Delivery(bars(prices, 570)))
+    child = roll(parent, tmp_path / "two", min_holdout=15)
+    run_cycle(child, InProcess())
+
+    text = visit(child).inner_text("main")
+    assert f"{failed.id} was not confirmed on an earlier study's holdout" in text
+    assert "unknown past of 1 external factor" in text
+    assert "Lead over the market" in text
+    assert "Equity" not in text
+    assert "warning" in text.partition("Is it more than luck")[0]  # it has no --universe

@@ -37,7 +37,7 @@ def check(*, at_least: float, binding: bool = False) -> Callable[[Statistic], St
 
     def register(statistic: Statistic) -> Statistic:
         name, least = statistic.__name__, float(at_least)
-        extensions.claim(name, taken=name in CHECKS or hasattr(Thresholds, name))
+        extensions.claim(name, name in CHECKS or hasattr(Thresholds, name), CHECKS)
         meaning = (statistic.__doc__ or "Its statistic").strip().partition("\n")[0].rstrip(".")
 
         def measure(subject: Subject) -> Finding:

@@ -84,8 +84,9 @@ def check(
 
 
 def checks_of(recorded: Mapping[str, str]) -> dict[str, Rule]:
-    """Those of a study that has these extensions."""
-    return {name: rule for name, rule in CHECKS.items() if not extensions.foreign(name, recorded)}
+    """Those of a study that has these extensions, in whatever order they were loaded."""
+    names = sorted(CHECKS, key=lambda name: name * (name in extensions.OWNERS))
+    return {name: CHECKS[name] for name in names if not extensions.foreign(name, recorded)}
 
 
 def lacking(sentence: str) -> NoFinding:

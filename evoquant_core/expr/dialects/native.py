@@ -1,6 +1,6 @@
 """The project's own syntax: a call names its operator."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
 from ...errors import FormulaError
 from ..nodes import Expr, call
@@ -17,7 +17,7 @@ def signed(sign: str, args: Sequence[Expr]) -> Expr:
     return call(_SIGNS[sign], args[::-1] if sign in ("<", "<=") else args)
 
 
-def _function(op: Operator) -> Function:
+def function_of(op: Operator) -> Function:
     def build(*args: Expr) -> Expr:
         literals = zip(op.literals, args[len(op.inputs) :], strict=True)
         numbers = [number(kind, op.signature, arg) for kind, arg in literals]
@@ -26,14 +26,13 @@ def _function(op: Operator) -> Function:
     return Function(op.signature, build)
 
 
+FUNCTIONS = by_name(*map(function_of, OPERATORS.values()))
+
+
 class Native(Syntax):
     token = tokens(r"\$?[^\W\d]\w*", "[<>]=")
     precedence = loosest_first(("|",), ("&",), (">", "<", ">=", "<="), ("+", "-"), ("*", "/"))
-    functions: Mapping[str, Function] = by_name(*map(_function, OPERATORS.values()))
-
-    @classmethod
-    def learn(cls, op: Operator) -> None:
-        cls.functions = {**cls.functions, **by_name(_function(op))}
+    functions = FUNCTIONS
 
     def infix(self, sign: str, *args: Expr) -> Expr:
         return signed(sign, args)

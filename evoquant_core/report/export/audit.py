@@ -6,7 +6,6 @@ from importlib.metadata import version
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from ... import __version__
 from ...errors import StudyError
 from ...search import InProcess
 from ...study import Study, copy_history
@@ -20,9 +19,9 @@ To check it, install the releases in requirements.txt, and in this folder run:
 
     evoquant verify study --no-vault --replay --head {head}
 
-That checks every hash and link, and computes each cycle again from the data. On the processor kind
-that ran it ({processors}) the whole search must repeat exactly. On another,
-the stored trials are scored again.
+That checks every hash and link, and computes each cycle again from the data. With the releases and
+the kind of processor that ran it ({processors}), the whole search must repeat
+exactly. On another kind, the stored trials are scored again.
 
 Get the head from the researcher by some other way than this file: a forged study has a head too.
 Nothing here can show that no other study was run on the same data, or that the data is true.
@@ -47,7 +46,9 @@ def write(study: Study, ids: Sequence[str]) -> tuple[bytes, list[str]]:
         guide += _EXTENDED + "".join(f"    {digest}  {name}\n" for name, digest in files.items())
     releases = [f"{name}=={version(name)}" for name in ("lightgbm", "numba", "numpy", "pandas")]
     texts = {"README.txt": guide, "report.html": page}
-    texts["requirements.txt"] = "\n".join([f"# EvoQuantLab {__version__}, with:", *releases, ""])
+    ours = ", ".join(sorted({one.version for one in study.records()}))
+    origin = f"# Run by EvoQuantLab {ours}. These were installed when it was exported:"
+    texts["requirements.txt"] = "\n".join([origin, *releases, ""])
     with TemporaryDirectory(prefix="evoquant-audit-") as folder:
         bundle = Path(folder, "audit")
         copy_history(study, Study(bundle / "study"))

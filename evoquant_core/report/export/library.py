@@ -2,6 +2,7 @@
 
 import json
 
+from ..standing import tested
 from ..words import steps
 from . import qlib
 from .shelf import Shelf
@@ -9,7 +10,7 @@ from .shelf import Shelf
 
 def write(shelf: Shelf) -> tuple[bytes, list[str]]:
     study, record, protocol = shelf.study, shelf.record, shelf.protocol
-    opened = {t.id: t for one in study.openings() for t in one.factors + one.rejected}
+    opened = tested(study.openings())
     in_qlib, _ = qlib.translations(shelf)
     factors = [
         {
@@ -19,8 +20,9 @@ def write(shelf: Shelf) -> tuple[bytes, list[str]]:
             "words": steps(expr),
             "qlib": in_qlib.get(name),
             "hash": record.library.get(name),
-            "holdout": opened[name].holdout.model_dump() if name in opened else None,
-            "confirmed": opened[name].confirmed if name in opened else None,
+            "holdout": opened[name].transfer.holdout.model_dump() if name in opened else None,
+            "confirmed": opened[name].transfer.confirmed if name in opened else None,
+            "fresh": opened[name].fresh if name in opened else None,
         }
         for name, expr in shelf.formulas.items()
     ]
@@ -31,6 +33,7 @@ def write(shelf: Shelf) -> tuple[bytes, list[str]]:
         "snapshot": protocol.contract.snapshot,
         "portfolio": protocol.portfolio.model_dump(),
         "bars_per_year": protocol.task.bars_per_year,
+        "warnings": shelf.warnings(),
         "factors": factors,
     }
     return json.dumps(content, indent=2, allow_nan=False).encode(), []

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from importlib.resources import files
 from pprint import pformat
 
+from ...data.fields import PRICES
 from ...expr import Expr
 from .shelf import Shelf
 
@@ -20,14 +21,12 @@ def write(shelf: Shelf) -> tuple[bytes, list[str]]:
         "head": shelf.study.history.head,
         "cycle": shelf.record.cycle,
         "simulated": shelf.study.charter().simulated,
-        "outcomes": {name: one.outcome for name, one in shelf.verdicts.items()},
+        "warnings": shelf.warnings(),
         "units": protocol.contract.units,
         **protocol.portfolio.model_dump(),
         **market.model_dump(exclude={"price_limits"}),
     }
-    own = {n.op.name for x in shelf.formulas.values() for n in _own_operators(x.expanded()) if n.op}
-    note = "Warning: {0} is an extension's. Give it to the module as operators={{'{0}': {0}}}."
-    return source(shelf.formulas, facts).encode(), [note.format(name) for name in sorted(own)]
+    return source(shelf.formulas, facts).encode(), list(_notes(shelf))
 
 
 def source(formulas: dict[str, Expr], facts: dict[str, object]) -> str:
@@ -40,8 +39,13 @@ def source(formulas: dict[str, Expr], facts: dict[str, object]) -> str:
     return template.partition(_BEGIN)[0] + "\n\n\n".join(blocks) + template.partition(_END)[2]
 
 
-def _own_operators(expr: Expr) -> Iterator[Expr]:
-    return (node for node in expr.walk() if node.op and not node.op.compiled)
+def _notes(shelf: Shelf) -> Iterator[str]:
+    nodes = [node for expr in shelf.formulas.values() for node in expr.expanded().walk()]
+    for name in sorted({node.op.name for node in nodes if node.op and not node.op.compiled}):
+        yield f"Warning: {name} is an extension's. Give it as operators={{'{name}': {name}}}."
+    for name in sorted({node.text for node in nodes} - {*PRICES, "volume"}):
+        if shelf.protocol.contract.units.get(name) in ("price", "shares"):
+            yield f"Beside a factor column, the module takes {name} to be adjusted already."
 
 
 def _function(name: str, expr: Expr) -> list[str]:

@@ -21,7 +21,7 @@ _ARITHMETIC = {
     "where": "If({a}, {x}, {y})",
 }
 """Only these take a plain number."""
-_WINDOWS = ("Sum", "Mean", "Min", "Max", "Rank", "Std", "Skew", "Slope", "Rsquare")
+_WINDOWS = ("Sum", "Mean", "Min", "Max", "Rank", "Std", "Skew", "Slope")
 _FORMS = _ARITHMETIC | {
     "neg": "(0 - {x})",
     "abs": "Abs({x})",
@@ -47,7 +47,9 @@ _FORMS = _ARITHMETIC | {
         ("decay_linear", "qlib_wma"), "(Mean({x}, {w}) + Slope({x}, {w}) * ({w} - 1) / 6)"
     ),
     "qlib_corr": "Corr({x}, {y}, {w})",
-    # Corr blanks any input whose deviation is under 2e-5, as that of an illiquidity ratio is.
+    "qlib_rsquare": "Rsquare({x}, {w})",
+    # Both blank any input whose deviation is under 2e-5, as that of an illiquidity ratio is.
+    "ts_rsquare": "(Power(Slope({x}, {w}) / Std({x}, {w}), 2) * {w} * ({w} + 1) / 12)",
     "ts_corr": "(Cov({x}, {y}, {w}) / Std({x}, {w}) / Std({y}, {w}))",
     "ema": "EMA({x}, {w})",
     "ts_ratio": "(({x} - Mean({x}, {w})) / Abs(Mean({x}, {w})))",

@@ -15,6 +15,7 @@ from ...expr.parser import recaller
 from ...protocol import Protocol
 from ...study import CycleRecord, Study
 from ...terminals import Names, leaves_of
+from ..standing import doubts
 
 
 @dataclass(frozen=True)
@@ -35,6 +36,14 @@ class Shelf:
         recall = recaller(Names(protocol.contract.units, leaves_of(protocol)))
         formulas = {one.id: recall(one.expression) for one in chosen}
         return cls(keeper, record, protocol, {one.id: one for one in chosen}, formulas)
+
+    def warnings(self) -> list[str]:
+        if not self.verdicts:
+            return ["The library is empty."]
+        found = [
+            f"{n} was not admitted." for n, v in self.verdicts.items() if v.outcome != "admitted"
+        ]
+        return [*doubts(self.study, self.verdicts), *found]
 
     def panel(self) -> Panel:
         """The train and development bars."""

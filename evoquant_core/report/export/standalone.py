@@ -212,7 +212,7 @@ class Market:
     def __init__(self, prices: Frame, members: Frame, sectors: Frame, operators: Operators) -> None:
         rows = prices.assign(timestamp=pd.to_datetime(prices["timestamp"]))
         self._rows, self._operators = rows.set_index(["timestamp", "symbol"]), operators or {}
-        self._sectors = None if sectors is None else sectors.set_index("symbol")["sector"]
+        self._sectors = sectors
         self.universe = self["close"].notna()
         stamps = self.universe.index
         if members is not None:
@@ -241,11 +241,14 @@ class Market:
         )
 
     def _members(self, spells: Frame) -> Frame:
-        inside, days = self.universe & False, self.universe.index.normalize()
-        starts, ends = pd.to_datetime(spells["start"]), pd.to_datetime(spells["end"])
+        """An end with no time takes in its day. If no spell is open, the last to end are."""
+        inside, stamps = self.universe & False, self.universe.index
+        starts, ends = (pd.to_datetime(spells[x], format="ISO8601") for x in ("start", "end"))
+        ends = ends if ends.hasnans else ends.mask(ends == ends.max())
+        ends = ends.mask(ends == ends.dt.normalize(), ends + pd.Timedelta(86_399, "s"))
         for symbol, start, end in zip(spells["symbol"], starts, ends, strict=True):
             if symbol in inside:
-                inside.loc[~((days < start) | (days > end)), symbol] = True
+                inside.loc[~((stamps < start) | (stamps > end)), symbol] = True
         return inside
 
     def _most_traded(self) -> Frame:
@@ -355,5 +358,6 @@ class Market:
     def sector_neutral(self, x: Frame) -> Frame:
         if self._sectors is None:
             raise ValueError("A factor needs sectors. Give a frame of symbol, sector.")
-        x = x.where(self.universe)
-        return x - x.T.groupby(self._sectors.reindex(x.columns)).transform("mean").T
+        x, names = x.where(self.universe), self._sectors.dropna().set_index("symbol")["sector"]
+        groups = names.astype(str).str.casefold().str.split().str.join(" ")
+        return x - x.T.groupby(groups.reindex(x.columns)).transform("mean").T

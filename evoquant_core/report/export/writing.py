@@ -22,9 +22,9 @@ class _Writer(NamedTuple):
 def _from_shelf(write: Callable[[Shelf], tuple[bytes, list[str]]], *suffixes: str) -> _Writer:
     def with_warnings(study: Study, ids: Sequence[str]) -> tuple[bytes, list[str]]:
         content, notes = write(shelf := Shelf.of(study, ids))
-        stopped = [one.id for one in shelf.verdicts.values() if one.outcome != "admitted"]
-        notes += [f"Warning: {name} was not admitted." for name in stopped]
-        return content, notes if shelf.verdicts else ["Warning: the library is empty."]
+        if rolled := study.rolled():
+            notes.append(f"Warning: this study was rolled into {rolled.child}, which goes on.")
+        return content, notes + [f"Warning: {text}" for text in shelf.warnings()]
 
     return _Writer(suffixes, with_warnings)
 

@@ -141,7 +141,7 @@ def _number_labels(places: Floats) -> list[tuple[float, str]]:
 def _row_labels(index: pd.Index) -> list[tuple[float, str]]:
     """Dates are named where a year, a month or a day begins."""
     if not isinstance(index, pd.DatetimeIndex):
-        return list(enumerate(index.astype(str)))[:: math.ceil(len(index) / _LABELS)]
+        return [(row, index[row]) for row in range(0, len(index), math.ceil(len(index) / _LABELS))]
     days = (index[-1] - index[0]).days
     unit, style = ("Y", "%Y") if days > 1100 else ("M", "%b %Y") if days > 90 else ("D", "%d %b")
     firsts = np.unique(index.to_numpy().astype(f"datetime64[{unit}]"), return_index=True)[1]

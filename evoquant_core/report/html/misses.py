@@ -6,6 +6,7 @@ from ...evidence import Check, Verdict
 from ...study import CycleRecord
 
 _SHOWN = 3
+_OF_LUCK = ("selection", "profit", "net_t", "rank_ic", "deflated_sharpe")
 
 
 class Miss(NamedTuple):
@@ -16,11 +17,11 @@ class Miss(NamedTuple):
 
 
 def nearest_misses(record: CycleRecord, weakest: float | None, years: float) -> list[Miss]:
-    """By the fewest checks that stop them, then by IR. `weakest` is the true IR that `years` of
-    development data reveal.
+    """By p-value, then by the fewest checks that stop them. `weakest` is the true IR that `years`
+    of development data reveal.
     """
     stopped = [(v, [check for check in v.checks if check.stops]) for v in record.verdicts]
-    stopped.sort(key=lambda pair: (len(pair[1]), -(pair[0].development.ir or 0)))
+    stopped.sort(key=lambda pair: (pair[0].p_value, len(pair[1]), -(pair[0].development.ir or 0)))
     return [
         Miss(verdict, stops, _costs(verdict), _data(verdict, stops, weakest, years))
         for verdict, stops in stopped
@@ -39,18 +40,22 @@ def _costs(verdict: Verdict) -> str:
 
 
 def _data(verdict: Verdict, stops: list[Check], weakest: float | None, years: float) -> str:
-    """The train split chose nothing, so its IR is the one estimate that selection left alone."""
+    """Its IR on the train split is the one estimate that the search left alone."""
     train = verdict.train
     if verdict.status == "Suspect-Leakage":
         return "More of this data would not help: first mend the fault that the check names."
+    if short := [c.name for c in stops if c.verdict == "lacks_data" and c.name != "selection"]:
+        return f"It lacked the data for {', '.join(short)}, so it has not had a whole hearing."
     if train.ir is None:
         return "It has no record on the train split to judge that by."
-    told = f"On the train split, which chose nothing, its net IR was {train.ir:.2f}"
+    told = f"On the train split, which the search never scored, its net IR was {train.ir:.2f}"
     told += f" ± {train.ir_error or 0:.2f}"
     if train.ir <= 0:
         return f"{told}. If that is its true worth, no amount of data will admit it."
-    if weakest is None or not any(check.name in ("selection", "profit") for check in stops):
-        return f"{told}. Luck is not what stopped it, so the length of the data is not at issue."
+    if weakest is None:
+        return f"{told}. This study has too few null worlds to say more."
+    if not any(check.name in _OF_LUCK for check in stops):
+        return f"{told}. No test against luck stopped it, so length alone may not help."
     if train.ir >= weakest:
         return f"{told}. An edge that strong would usually have shown in this much data."
     needed = years * (weakest / train.ir) ** 2

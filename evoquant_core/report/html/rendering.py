@@ -11,6 +11,7 @@ from markupsafe import Markup
 
 from ... import __version__
 from ...expr import Expr
+from ...study.cautions import HINDSIGHT
 from .. import layout, loop, words
 from ..evidence import requirement
 from ..performance import trading_rules
@@ -82,6 +83,6 @@ def _environment() -> jinja2.Environment:
         "trading": trading_rules,
         "requirement": requirement,
     }
-    environment.tests["warning"] = lambda note: note.startswith("Warning")
+    environment.tests["warning"] = lambda note: note.startswith(("Warning", HINDSIGHT))
     environment.globals |= {"charts": charts, "version": __version__}
     return environment

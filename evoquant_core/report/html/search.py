@@ -6,7 +6,6 @@ from typing import NamedTuple, Self
 
 import pandas as pd
 
-from ... import stats
 from ...search import REAL, Trial, from_table
 from ...study import CycleRecord, Study
 
@@ -20,12 +19,13 @@ class Cheaper(NamedTuple):
     share: float
     best: float
     best_null: float
-    p: float
+    matched: int
+    """The null worlds that did as well."""
 
 
 @dataclass(frozen=True)
 class Search:
-    trials: pd.DataFrame
+    trials: dict[str, Trial]
     """The real world's, each where it first appeared, by id."""
     bests: pd.DataFrame
     """The highest IR by cycle, generation and world, at each of `COST_SHARES`."""
@@ -43,7 +43,7 @@ class Search:
                 drag = own["gross_ir"] - own["ir"]
                 irs = pd.DataFrame({s: own["ir"] + (1 - s) * drag for s in COST_SHARES})
                 bests.append(irs.groupby([own[key] for key in _PLACE]).max())
-        trials = pd.concat(real).drop_duplicates("id").set_index("id", drop=False)
+        trials = {trial.id: trial for trial in from_table(pd.concat(real).drop_duplicates("id"))}
         return cls(trials, pd.concat(bests), _families(study, record.cycle))
 
     def race(self) -> pd.DataFrame:
@@ -58,22 +58,20 @@ class Search:
         """The same trials at lower costs, which help the null worlds too."""
         by_world = self.bests.groupby("world").max().fillna(-float("inf"))
         real, nulls = by_world.loc[REAL], by_world.drop(index=REAL)
-        return [
-            Cheaper(s, real[s], nulls[s].max(), stats.selection_p_value(real[s], list(nulls[s])))  # type: ignore[arg-type]
-            for s in COST_SHARES
-        ]
+        matched = (nulls >= real).sum()
+        return list(map(Cheaper, COST_SHARES, real.to_numpy(), nulls.max(), matched))
 
     def ancestry(self, name: str) -> tuple[list[Trial], bool]:
         """The trial and its nearest ancestors, the oldest first; and whether there are more."""
         found: dict[str, Trial] = {}
         pending = deque([name])
         while pending:
-            if (own := pending.popleft()) in found or own not in self.trials.index:
+            if (own := pending.popleft()) in found or own not in self.trials:
                 continue
             if len(found) == _ANCESTORS:
                 pending.append(own)
                 break
-            (found[own],) = from_table(self.trials.loc[[own]])
+            found[own] = self.trials[own]
             pending += found[own].parents.split()
         return sorted(found.values(), key=lambda t: (t.cycle, t.generation, t.slot)), bool(pending)
 

@@ -1,5 +1,6 @@
 """A study's report, from its stored records and its development bars. It never opens the vault."""
 
+from datetime import date
 from typing import NamedTuple
 
 import pandas as pd
@@ -18,6 +19,7 @@ from ...study.lookup import mechanism_of
 from ...terminals import Names, leaves_of
 from .. import live, loop
 from ..markdown import funnel_rows
+from ..standing import doubts, tested
 from ..terminal import mixed_processors, weakest_detectable
 from .formula import Leaf, leaves, sheet
 from .misses import nearest_misses
@@ -53,7 +55,8 @@ def study_page(study: Study, executor: Executor, cycle: int | None = None) -> st
     formulas = {one.id: recall(one.expression) for one in ranked}
     paged = ranked[:MOST_PAGES]
     sheets = executor.map(sheet, lens, [formulas[one.id].expanded().text for one in paged])
-    cards = {one.name: one.card.mechanism for c in cycles for one in study.review(c).proposals}
+    tried = (one for cycle in cycles for one in study.review(cycle).proposals)
+    cards = {one.name: one.card.mechanism for one in tried if not one.rejected_at}
 
     def page(verdict: Verdict, drawn: Markup) -> _Page:
         expr, (ancestors, more) = formulas[verdict.id], search.ancestry(verdict.id)
@@ -64,10 +67,14 @@ def study_page(study: Study, executor: Executor, cycle: int | None = None) -> st
     openings = [one for one in study.openings() if one.cycle <= record.cycle]
     weakest, exchanges = weakest_detectable(study, record), CallLedger(study.objects).exchanges()
     years = charter.development.bars / protocol.task.bars_per_year
+    irs = [x for x in (record.best_ir, *(v.development.ir for v in ranked)) if x is not None]
+    book = next((kind for kind in protocol.books.kinds if kind in record.books), None)
+    library = [formulas[one.id] for one in record.admitted]
     fallbacks = (f"Warning: in cycle {c}, {x}." for c in cycles for x in loop.fallbacks(study, c))
     return render(
         "study",
         name=study.name,
+        today=date.today(),
         study=study,
         charter=charter,
         protocol=protocol,
@@ -81,10 +88,14 @@ def study_page(study: Study, executor: Executor, cycle: int | None = None) -> st
         misses=[] if record.library else nearest_misses(record, weakest, years),
         weakest=weakest,
         years=years,
-        returns=_returns(study, record, lens, [formulas[one.id] for one in record.admitted]),
+        returns=book and _returns(study, record, lens, library, book),
         holdout=live.holdout_state(study),
-        openings=openings,
-        transfers={t.id: t for one in openings for t in one.factors + one.rejected},
+        # Opening the holdout again for the same library shows nothing new.
+        openings=list({(one.cycle, one.taken): one for one in reversed(openings)}.values())[::-1],
+        tested=tested(openings),
+        doubts=list(doubts(study, record.library)),
+        best=max(irs, default=None),
+        book=book,
         changes=[compare(study, str(c), str(c + 1)) for c in cycles],
         lifecycle=_lifecycle(study, record.cycle),
         exchanges=exchanges,
@@ -94,16 +105,13 @@ def study_page(study: Study, executor: Executor, cycle: int | None = None) -> st
 
 
 def _returns(
-    study: Study, record: CycleRecord, lens: Lens, library: list[Expr]
-) -> pd.DataFrame | None:
-    """Of the first book in the record, which is the main one wherever that has a model."""
-    kinds = [kind for kind in lens.settings.books.kinds if kind in record.books]
-    if not (record.combiners and kinds):
-        return None
+    study: Study, record: CycleRecord, lens: Lens, library: list[Expr], kind: str
+) -> pd.DataFrame:
+    assert record.combiners is not None  # or it would have no books
     combiners = study.objects.get_document(record.combiners, Combiners)
     factors = list(map(lens.evaluator.values, library))
     books = LibraryBooks(lens.panel, lens.settings, factors, combiners)
-    track, _ = books.trade(kinds[0], getattr(books, kinds[0])())
+    track, _ = books.trade(kind, getattr(books, kind)())
     returns = pd.DataFrame({"Net": track.after_costs, "Gross": track.gross}, lens.panel.timestamps)
     return returns.iloc[track.held(lens.bars)]
 
