@@ -69,6 +69,7 @@ def rough():
     close, volume = random.lognormal(size=(2, *SHAPE))
     table = long_table(close=close, adj_close=close * np.arange(1, 10), volume=volume, x=x, y=y)
     table = table.query("symbol != 'S05' or timestamp > '2024-02-01'")
+    table = table.astype(dict.fromkeys(("close", "adj_close"), "float32"))
     symbols = sorted(set(table["symbol"]))
     members = pd.DataFrame({"symbol": symbols, "start": "2024-01-03", "end": None})
     members.loc[1, "end"], members.loc[2, "start"] = "2024-03-01", "2024-02-05"
@@ -84,6 +85,7 @@ def test_the_module_gives_the_engines_value_of_every_operator(rough, window, tmp
     for name, expr in formulas.items():
         ours = Evaluator(panel).values(expr)[panel.universe]
         np.testing.assert_allclose(theirs[name], ours, rtol=1e-5, atol=1e-6, err_msg=name)
+    assert np.array_equal(theirs["f-adjusted"], ours)  # a last digit here can break a tie later
 
 
 @pytest.mark.parametrize(

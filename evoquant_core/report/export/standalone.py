@@ -118,6 +118,12 @@ def _corr(x: Frame, y: Frame, w: int, need: int = 0) -> Frame:
     return _cov(x, y, w, need) / (_std(x + 0 * y, w, need) * _std(y + 0 * x, w, need))
 
 
+def _stored_corr(x: Frame, y: Frame, w: int, need: int = 0) -> Frame:
+    """The study rounded its square, and took the root last."""
+    r = _corr(x, y, w, need)
+    return np.sign(r) * (r * r).astype(np.float32).astype(float) ** 0.5
+
+
 def _clock(x: Frame) -> Frame:
     return (0 * x).add(np.arange(len(x)), axis=0)
 
@@ -230,8 +236,8 @@ class Market:
         if field not in rows:
             raise ValueError(f"A factor reads {field!r}, and the prices have no such column.")
         adjusted = "adj_close" not in rows or ("factor" in rows and rows["factor"].notna().any())
-        ratio = 1 if adjusted else rows["adj_close"] / rows["close"]
-        return (rows[field] * ratio**power).unstack().sort_index().sort_index(axis=1)
+        ratio = 1 if adjusted else rows["adj_close"].astype(float) / rows["close"]
+        return (rows[field].astype(float) * ratio**power).unstack().sort_index().sort_index(axis=1)
 
     def long(self, frames: Mapping[str, Frame], kept: Frame) -> Frame:
         index = pd.MultiIndex.from_product([kept.index, kept.columns])
@@ -321,7 +327,7 @@ class Market:
     ts_zscore = _windowed(lambda x, w: (x - _rolling(x, w).mean()) / _std(x, w))
     ts_skew = _windowed(_skew)
     ts_cov = _windowed(_cov)
-    ts_corr = _windowed(_corr)
+    ts_corr = _windowed(_stored_corr)
     ts_beta = _windowed(_beta)
     ts_slope = _windowed(lambda x, w, need=0: _beta(x, _clock(x), w, need))
     ts_resid = _windowed(_resid)
@@ -345,7 +351,7 @@ class Market:
     qlib_idxmax = _windowed(_place_of_max)
     qlib_mad = _windowed(_mad)
     qlib_kurt = _windowed(_kurt)
-    qlib_corr = _windowed(lambda x, y, w: _unless_flat(_corr(x, y, w, 1), w, x, y))
+    qlib_corr = _windowed(lambda x, y, w: _unless_flat(_stored_corr(x, y, w, 1), w, x, y))
     qlib_rsquare = _windowed(lambda x, w: _unless_flat(_corr(x, _clock(x), w, 1) ** 2, w, x))
 
     cs_rank = _across(lambda x: x.rank(axis=1, pct=True))
