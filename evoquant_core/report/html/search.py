@@ -57,9 +57,9 @@ class Search:
     def cheaper(self) -> list[Cheaper]:
         """The same trials at lower costs, which help the null worlds too."""
         by_world = self.bests.groupby("world").max().fillna(-float("inf"))
-        real, nulls = by_world.loc[REAL], by_world.drop(index=REAL)
+        real, nulls = by_world.loc[[REAL]].max(), by_world.drop(index=REAL)
         matched = (nulls >= real).sum()
-        return list(map(Cheaper, COST_SHARES, real.to_numpy(), nulls.max(), matched))
+        return list(map(Cheaper, COST_SHARES, real, nulls.max(), matched))
 
     def ancestry(self, name: str) -> tuple[list[Trial], bool]:
         """The trial and its nearest ancestors, the oldest first; and whether there are more."""
