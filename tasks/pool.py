@@ -83,6 +83,15 @@ class RayPool:
             return actor.run.remote(work, [self._reference], items[index])
 
         job = _Job(submit, len(items), deque(range(len(items))))
+        try:
+            self._work(job)
+        finally:
+            # After an error too, or the next job would get this one's answers.
+            for hand in [hand for hand in self._hands if hand.calls]:
+                self._dismiss(hand)
+        return [job.results[index] for index in range(job.size)]
+
+    def _work(self, job: _Job) -> None:
         staffed = noted = time.monotonic()
         while len(job.results) < job.size:
             self.staff(job.size - len(job.results))
@@ -93,9 +102,6 @@ class RayPool:
             elif time.monotonic() - noted > self._patience:
                 noted = time.monotonic()
                 self._wait_on(noted - staffed)
-        for hand in [hand for hand in self._hands if hand.calls]:
-            self._dismiss(hand)
-        return [job.results[index] for index in range(job.size)]
 
     def staff(self, items: int) -> None:
         """Hires for so many items, and lets go of actors that have long been surplus."""

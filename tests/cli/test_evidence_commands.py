@@ -75,7 +75,9 @@ def test_calibrate_measures_resumes_and_replaces_the_estimate(cli, study, monkey
     assert (power["sharpe"], power["ceiling"]["count"], power["recovered"]["count"]) == (15, 1, 1)
 
     rehearse, runs = calibration.rehearse, []
-    monkeypatch.setattr(calibration, "rehearse", lambda *a: runs.append(a) or rehearse(*a))
+    monkeypatch.setattr(
+        calibration, "rehearse", lambda *a, **k: runs.append(a) or rehearse(*a, **k)
+    )
     second = json.loads(cli(*asked, "--noise", 2)[1])
     assert (len(runs), second["false_admissions"]["of"], second["power"]) == (1, 2, [power])
     assert json.loads(cli("status", "s", "--json")[1])["calibration"] == second

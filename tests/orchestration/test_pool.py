@@ -8,6 +8,8 @@ import pytest
 
 from support import ROOT
 
+pytestmark = pytest.mark.service
+
 EXTENSION = ROOT / "examples/extension.py"
 SCRIPT = """
 import json, os, shutil, sys, time

@@ -69,7 +69,9 @@ def test_two_workers_give_the_same_study_on_loopback_among_clashing_names(study,
     assert not list((tmp_path / "home").iterdir())
 
 
-@pytest.mark.parametrize("ending", [signal.SIGKILL, signal.SIGINT])
+@pytest.mark.parametrize(
+    "ending", [signal.SIGKILL, pytest.param(signal.SIGINT, marks=pytest.mark.service)]
+)
 def test_a_killed_run_leaves_no_process_and_resumes_to_the_same_study(study, head, driver, ending):
     run, family = driver
     run.send_signal(ending)
@@ -84,6 +86,7 @@ def test_a_killed_run_leaves_no_process_and_resumes_to_the_same_study(study, hea
     assert resumed.history.head == head
 
 
+@pytest.mark.service
 def test_calibration_on_ray_is_that_of_one_process(noise, tmp_path):
     def outcomes(study):
         return {
@@ -99,6 +102,7 @@ def test_calibration_on_ray_is_that_of_one_process(noise, tmp_path):
     assert outcomes(on_ray) == outcomes(alone)
 
 
+@pytest.mark.service
 def test_prefect_sees_each_step_and_a_flow_contacts_its_model_alone(study, server, tmp_path):
     server.says("Ideas", Say(ideas("ts_rank(beta_60, 7)"), usage=None))
     server.says("Changes", {"patches": [patch()]})

@@ -33,7 +33,7 @@ def test_no_password_has_a_default(name):
 
 def test_ports_are_on_loopback_and_lasting_services_are_checked(services):
     ports = [port for service in services.values() for port in service.get("ports", [])]
-    assert [port["host_ip"] for port in ports] == ["127.0.0.1"] * 2
+    assert [port["host_ip"] for port in ports] == ["127.0.0.1"] * 3
     assert all("healthcheck" in one or one["restart"] == "no" for one in services.values())
     assert not {"container_name", "ports"} & services["ray-worker"].keys(), "so it can be scaled"
 
