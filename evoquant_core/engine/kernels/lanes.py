@@ -2,7 +2,7 @@
 
 Numba vectorises only a loop's innermost level, which keeps a rolling window's state in memory.
 With `Lanes` the loop runs over time and the state stays in registers. LLVM splits them to fit any
-processor, and no operation is reordered, so every processor gives the same bits.
+processor, and reorders no operation.
 
 Operators work lane by lane. A scalar takes the lanes' type, and of two types the wider wins.
 """
