@@ -129,7 +129,7 @@ class Study:
         return pd.DataFrame(rows, columns=list(Check.model_fields)).set_index("name")
 
     def values(self, *ids: str) -> pd.DataFrame:
-        """Of the library, or of these finalists, by timestamp and symbol. None is the holdout's."""
+        """Of the library, or of these finalists, by timestamp and symbol, before the holdout."""
         shelf = Shelf.of(self._now(), ids)
         return shelf.values(shelf.panel())
 

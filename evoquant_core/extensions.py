@@ -94,9 +94,9 @@ def require(recorded: Mapping[str, str]) -> None:
             )
 
 
-def foreign(name: str, recorded: Mapping[str, str]) -> bool:
-    """Whether an extension added it that a study was created without."""
-    return name in OWNERS and OWNERS[name] not in recorded
+def foreign(recorded: Mapping[str, str]) -> set[str]:
+    """The names from extensions that a study was created without."""
+    return {name for name, file in OWNERS.items() if file not in recorded}
 
 
 def claim(name: str, taken: bool, *registries: dict[str, Any]) -> None:

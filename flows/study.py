@@ -50,7 +50,8 @@ def study_flow(study: str, cycles: int, llm: Llm | None = None) -> None:
     """Brings the study to this many completed cycles. `llm` stands in for the study's own."""
     for cycle in Study.open(study).cycles_to_run(cycles):
         cycle_flow(study, cycle, llm)
-        publish_cycle(study.rpartition("/")[2], Study.open(study), cycle, _RUNTIME.get().executor)
+        opened = Study.open(study)
+        publish_cycle(opened.name, opened, cycle, _RUNTIME.get().executor)
 
 
 @flow(name="calibrate", flow_run_name="{study} calibration", persist_result=False)

@@ -48,7 +48,7 @@ def evaluate(
     from evoquant_core.portfolio import Book, measure
     from evoquant_core.protocol import read_overrides
     from evoquant_core.report import layout, performance
-    from evoquant_core.report.tables import check_destination, write_file, write_table
+    from evoquant_core.report.tables import HTML, check_destination, write_file, write_table
     from evoquant_core.study import settle
     from evoquant_core.terminals import Names, alpha158_on, names_a_set
 
@@ -58,7 +58,7 @@ def evaluate(
     if values:
         check_destination(values, inputs)
     if report:
-        check_destination(report, inputs, (".html", ".htm"))
+        check_destination(report, inputs, HTML)
     overrides, bars = read_overrides(config, settings or []), load_bars(source)
     settled = settle(bars.calendar, preset, overrides, bars.market.breaks)
     panel, chosen = Panel.from_bars(settled.market_of(bars)), settled.settings

@@ -41,7 +41,8 @@ class _Stock:
     """The leaves, and the memory that batches work in."""
 
     def __init__(self, panel: Panel, terminals: Mapping[str, Strips], cache_mb: float) -> None:
-        self._panel, self._layout = panel, (layout := layout_of(panel))
+        self._panel = panel
+        self._layout = layout = layout_of(panel)
         self.machine = Machine(layout.bars, panel.sessions)
         self.capacity = int(cache_mb * 2**20) // max(layout.nbytes, 1)
         """How many shared parts may wait for their next use."""

@@ -65,6 +65,10 @@ class Expr:
     def leaves(self) -> list[str]:
         return [node.text for node in self.walk() if node.op is None and not node.literals]
 
+    def definitions(self) -> dict[str, str]:
+        """The formula over fields behind each leaf that is not itself a field."""
+        return {node.text: node.expanded().text for node in self.walk() if node.definition}
+
     def parts(self) -> set[str]:
         """Every operator and name that it is built from, at any depth of definition."""
         found = set()

@@ -8,6 +8,7 @@ import pandas as pd
 
 from ..errors import EvoQuantError
 
+HTML = (".html", ".htm")
 _PARQUET = (".parquet", ".pq")
 
 

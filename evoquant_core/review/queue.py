@@ -20,7 +20,7 @@ def usable(card: Card, settings: Settings, contract: Contract, vocabulary: Vocab
     horizons = settings.terminals.horizons
     expr, name = formula_of(card, contract.units, horizons), name_of(card, horizons)
     barred = contract.barred(settings).union(vocabulary.leaks)
-    alien = {own for own in extensions.OWNERS if extensions.foreign(own, contract.extensions)}
+    alien = extensions.foreign(contract.extensions)
     barred |= alien - {name, *contract.units, card.family}
     if used := barred & {*as_written(card, contract.units, horizons).parts(), card.family, name}:
         raise CardError(f"this study does not search with {min(used)}")

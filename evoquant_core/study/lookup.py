@@ -18,9 +18,14 @@ class Dossier:
     """The mechanism that a model gave, if it proposed the formula."""
 
 
+def id_prefix(typed: str) -> str:
+    """In any letter case, and with or without `f-`."""
+    return "f-" + typed.strip().lower().removeprefix("f-")
+
+
 def look_up(study: Study, name: str, cycle: int | None = None) -> Dossier:
     """By its id or the start of it; from the latest cycle that judged it, unless one is given."""
-    wanted, ledger = "f-" + name.strip().lower().removeprefix("f-"), study.ledger()
+    wanted, ledger = id_prefix(name), study.ledger()
     real = ledger[ledger["world"] == REAL]
     own = real["id"].str.startswith(wanted)
     # Development may have reversed a researcher's formula, which gives it another id.

@@ -173,9 +173,11 @@ class Study:
     def library(self) -> list[Verdict]:
         return self.latest()[1].admitted if self.completed or self.parent else []
 
-    def trials_so_far(self) -> int:
-        """The real world's, with those declared and those of the studies before it."""
-        own = sum(record.trials + record.declared for record in self.records())
+    def trials_so_far(self, cycles: int | None = None) -> int:
+        """The real world's, with those declared and those of the studies before it. `cycles` counts
+        only so many of its own.
+        """
+        own = sum(record.trials + record.declared for record in self.records()[:cycles])
         return own + (lineage.trials if (lineage := self.lineage()) else 0)
 
     def openings(self) -> list[Opening]:

@@ -58,9 +58,12 @@ def _accepted(expr: Expr, protocol: Protocol) -> Expr:
         raise FormulaError(f"A formula has {expr.size} nodes, and a study takes {MOST_NODES}.")
     if not expr.leaves():
         raise FormulaError(f"{expr} reads no data. Give it a field or a terminal.")
-    for name in sorted(used - set(protocol.contract.units)):
-        if extensions.foreign(name, protocol.contract.extensions):
-            raise FormulaError(f"{name} is from an extension that this study was created without.")
+    if alien := used.difference(protocol.contract.units) & extensions.foreign(
+        protocol.contract.extensions
+    ):
+        raise FormulaError(
+            f"{min(alien)} is from an extension that this study was created without."
+        )
     if "sector_neutral" in used and not protocol.contract.sectors:
         raise FormulaError(f"{expr} needs sectors, and this study was created without --sectors.")
     if barred := gaps & (used | ({"sectors"} if "sector_neutral" in used else set())):

@@ -53,8 +53,7 @@ def choose_vocabulary(
     check_known("operators.exclude", settings.operators.exclude, [*OPERATORS, *cards])
 
     own = {name for name in extensions.OWNERS if name not in panel.units}
-    barred = contract.barred(settings)
-    barred |= {name for name in own if extensions.foreign(name, contract.extensions)}
+    barred = contract.barred(settings) | (own & extensions.foreign(contract.extensions))
     usable: list[Terminal] = []
     sparse = []
     formulas = {terminal.name: parse(terminal.formula, names) for terminal in offered}

@@ -86,7 +86,8 @@ def check(
 def checks_of(recorded: Mapping[str, str]) -> dict[str, Rule]:
     """Those of a study that has these extensions, in whatever order they were loaded."""
     names = sorted(CHECKS, key=lambda name: name * (name in extensions.OWNERS))
-    return {name: CHECKS[name] for name in names if not extensions.foreign(name, recorded)}
+    foreign = extensions.foreign(recorded)
+    return {name: CHECKS[name] for name in names if name not in foreign}
 
 
 def lacking(sentence: str) -> NoFinding:

@@ -16,7 +16,7 @@ def write(shelf: Shelf) -> tuple[bytes, list[str]]:
         {
             **shelf.verdicts[name].model_dump(mode="json"),
             "formula": expr.expanded().text,
-            "terminals": {n.text: n.expanded().text for n in expr.walk() if n.definition},
+            "terminals": expr.definitions(),
             "words": steps(expr),
             "qlib": in_qlib.get(name),
             "hash": record.library.get(name),

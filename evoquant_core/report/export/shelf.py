@@ -14,6 +14,7 @@ from ...expr import Expr
 from ...expr.parser import recaller
 from ...protocol import Protocol
 from ...study import CycleRecord, Study
+from ...study.lookup import id_prefix
 from ...terminals import Names, leaves_of
 from ..standing import doubts
 
@@ -57,7 +58,7 @@ class Shelf:
 
 
 def _finalist(record: CycleRecord, name: str) -> Verdict:
-    wanted = "f-" + name.strip().lower().removeprefix("f-")
+    wanted = id_prefix(name)
     found = [verdict for verdict in record.verdicts if verdict.id.startswith(wanted)]
     if len(found) != 1:
         raise StudyError(

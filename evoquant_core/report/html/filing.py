@@ -4,13 +4,13 @@ from pathlib import Path
 
 from ...search import Executor, InProcess
 from ...study import Study
-from ..tables import check_destination, write_file
+from ..tables import HTML, check_destination, write_file
 from ..terminal import report_name
 from .study import study_page
 
 
 def write_report(study: Study, path: Path, cycle: int | None = None) -> None:
-    check_destination(path, suffixes=(".html", ".htm"))
+    check_destination(path, suffixes=HTML)
     write_file(study_page(study, InProcess(), cycle).encode(), path)
 
 

@@ -31,9 +31,9 @@ class Leaf(NamedTuple):
 def formula_page(panel: Panel, settings: Settings, expr: Expr, notes: Sequence[str]) -> str:
     """For a formula outside any study, on all of a panel."""
     stamps, names = panel.timestamps, Names(panel.units)
-    known = known_factors(settings, names, Evaluator(panel))
+    carriers, references = known_factors(settings, names, Evaluator(panel))
     labelled = slice(0, max(len(stamps) - settings.portfolio.reach, 1))
-    lens = Lens(panel, settings, labelled, known[0] | known[1])
+    lens = Lens(panel, settings, labelled, carriers | references)
     return render(
         "formula",
         expr=expr,
@@ -48,10 +48,9 @@ def formula_page(panel: Panel, settings: Settings, expr: Expr, notes: Sequence[s
 
 def leaves(expr: Expr, mechanisms: Mapping[str, str]) -> list[Leaf]:
     """The terminals that stand for formulas. `mechanisms` are those of the study's cards."""
-    defined = {node.text: node.expanded().text for node in expr.walk() if node.definition}
     return [
         Leaf(name, formula, mechanisms.get(name) or rationale_of(name))
-        for name, formula in defined.items()
+        for name, formula in expr.definitions().items()
     ]
 
 

@@ -63,7 +63,7 @@ def study_page(study: Study, executor: Executor, cycle: int | None = None) -> st
         own = (mechanism_of(study, trial) for trial in ancestors if trial.id == verdict.id)
         return _Page(verdict, expr, leaves(expr, cards), ancestors, more, next(own, None), drawn)
 
-    records, lineage = study.records()[: record.cycle + 1], study.lineage()
+    records = list(map(study.record, cycles))
     openings = [one for one in study.openings() if one.cycle <= record.cycle]
     weakest, exchanges = weakest_detectable(study, record), CallLedger(study.objects).exchanges()
     years = charter.development.bars / protocol.task.bars_per_year
@@ -80,7 +80,7 @@ def study_page(study: Study, executor: Executor, cycle: int | None = None) -> st
         protocol=protocol,
         record=record,
         records=records,
-        trials=sum(r.trials + r.declared for r in records) + (lineage.trials if lineage else 0),
+        trials=study.trials_so_far(len(cycles)),
         finalists=ranked,
         pages={one.id: page(one, drawn) for one, drawn in zip(paged, sheets, strict=True)},
         search=search,
