@@ -47,14 +47,18 @@ class Server(ThreadingHTTPServer):
         return [message["content"] for request in self.requests for message in request["messages"]]
 
     def says(self, schema, *replies):
-        """In turn, to questions with this schema. The last is repeated."""
-        self.script[schema] = [r if isinstance(r, Say) else Say(r) for r in replies]
+        """In turn, to questions with this schema. The last is repeated. A function is given the
+        prompt, and returns the reply.
+        """
+        self.script[schema] = list(replies)
 
     def answer(self, request):
         replies = self.script[request["response_format"]["json_schema"]["name"]]
         with self.lock:
             self.requests.append(request)
             reply = replies.pop(0) if len(replies) > 1 else replies[0]
+            reply = reply(request["messages"][0]["content"]) if callable(reply) else reply
+            reply = reply if isinstance(reply, Say) else Say(reply)
             self.under_way += 1
             self.most_at_once = max(self.most_at_once, self.under_way)
         self.closing.wait(reply.delay)

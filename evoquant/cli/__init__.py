@@ -13,7 +13,20 @@ import typer
 from evoquant_core import __version__
 from evoquant_core.errors import EvoQuantError
 
-from . import demo, evidence, fetch, formula, inspection, live, loop, results, service, study
+from . import (
+    demo,
+    evidence,
+    fetch,
+    formula,
+    inspection,
+    live,
+    loop,
+    ratings,
+    results,
+    service,
+    strategies,
+    study,
+)
 
 app = typer.Typer(
     no_args_is_help=True,
@@ -40,6 +53,8 @@ app.command()(loop.calls)
 app.command()(live.ingest)
 app.command()(live.signals)
 app.command()(live.roll)
+app.add_typer(strategies.app)
+app.add_typer(ratings.app)
 app.command()(service.serve)
 app.command()(service.serve_reports)
 app.command()(service.deploy)

@@ -5,9 +5,10 @@ from typing import TYPE_CHECKING
 from ..exports import on_first_use
 
 if TYPE_CHECKING:
-    from .calls import CallLedger, Exchange, UnansweredError
+    from .calls import CallLedger, CapError, Exchange, SilenceError, UnansweredError
     from .documents import SUFFIXES, passages
     from .model import Model
+    from .prompting import Draft, fill, signatures
     from .proposer import Briefing, Idea, ModelProposer, Proposer
     from .reader import Reading, read
     from .records import Hypothesis
@@ -19,6 +20,8 @@ __all__ = [
     "SUFFIXES",
     "Briefing",
     "CallLedger",
+    "CapError",
+    "Draft",
     "Exchange",
     "Hypothesis",
     "Idea",
@@ -26,8 +29,11 @@ __all__ = [
     "ModelProposer",
     "Proposer",
     "Reading",
+    "SilenceError",
     "UnansweredError",
     "ask_for_patches",
+    "fill",
     "passages",
     "read",
+    "signatures",
 ]

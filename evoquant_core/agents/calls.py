@@ -1,8 +1,11 @@
 """The ledger of model calls. It stands beside the commits, so `learn` can run during a cycle."""
 
+import math
 from collections.abc import Sequence
 from threading import Lock
 from typing import NamedTuple, TypeVar
+
+from pydantic import Field
 
 from ..protocol import Document, Frozen, Llm
 from ..store import ObjectStore
@@ -18,6 +21,10 @@ class SilenceError(UnansweredError):
     """The last call brought no reply at all, so another question would fare no better."""
 
 
+class CapError(UnansweredError):
+    """The call was not made, since it could pass a cap."""
+
+
 class Message(Frozen):
     role: str
     content: str
@@ -31,6 +38,7 @@ class Call(Document):
     messages: tuple[Message, ...]
     most_cost: float | None
     """What counts against the cap until a reply says what it cost. None if prices are unknown."""
+    temperature: float | None = Field(None, exclude_if=lambda chosen: chosen is None)
 
 
 class Reply(Document):
@@ -55,63 +63,106 @@ class Exchange(NamedTuple):
 
 
 class CallLedger:
-    """A call takes the next free number before it is made, so no crash or race passes a cap."""
+    """A call takes the next free number before it is made, so no crash or race passes a cap.
+
+    The store is listed only when another process may have written, so that a call takes no longer
+    for the thousands before it.
+    """
 
     def __init__(self, objects: ObjectStore) -> None:
         self._objects, self._bucket = objects, objects.bucket
-        self._read: dict[str, tuple[str, Document]] = {}
+        self._digests: dict[str, str] = {}
+        self._known: dict[int, Exchange] = {}
+        self._numbers: dict[tuple[str, str], list[int]] = {}
+        self._spent, self._listed = 0.0, False
         self._lock = Lock()
 
     def exchanges(self) -> list[Exchange]:
         with self._lock:
-            return self._exchanges()
+            self._catch_up()
+            return list(self._known.values())
 
     def digests(self) -> dict[str, str]:
         """Of every call and reply, for a commit to hold them in the hash chain."""
         self.exchanges()
-        return {name: digest for name, (digest, _) in self._read.items()}
+        return dict(self._digests)
+
+    def replies(self, topic: str, model: str) -> list[Reply]:
+        with self._lock:
+            if not self._listed:
+                self._catch_up()
+            own = (self._known[number] for number in self._numbers.get((topic, model), ()))
+            return [exchange.reply for exchange in own if exchange.reply]
 
     def reserve(
-        self, topic: str, messages: Sequence[Message], most_cost: float | None, limits: Llm
+        self,
+        topic: str,
+        messages: Sequence[Message],
+        most_cost: float | None,
+        limits: Llm,
+        temperature: float | None = None,
     ) -> Call:
         with self._lock:
+            stale = not self._listed or self._refusal(most_cost, limits)
             while True:
-                past = self._exchanges()
-                if len(past) >= limits.max_calls:
-                    raise UnansweredError(f"llm.max_calls, {limits.max_calls}, is spent")
-                spent = sum(exchange.cost or 0 for exchange in past)
-                if limits.max_cost is not None and spent + (most_cost or 0) > limits.max_cost:
-                    raise UnansweredError(f"a call could pass llm.max_cost, ${limits.max_cost:g}")
+                if stale:
+                    self._catch_up()
+                if refusal := self._refusal(most_cost, limits):
+                    raise CapError(refusal)
                 call = Call(
-                    number=max((exchange.call.number for exchange in past), default=0) + 1,
+                    format=1 if temperature is None else 3,
+                    number=next(reversed(self._known), 0) + 1,
                     topic=topic,
                     model=limits.model,
                     messages=tuple(messages),
                     most_cost=most_cost,
+                    temperature=temperature,
                 )
                 if self._append(f"calls/{call.number:05d}", call):
+                    self._note(Exchange(call, None))
                     return call
+                stale = True
 
     def settle(self, call: Call, reply: Reply) -> None:
-        self._append(f"replies/{call.number:05d}", reply)
+        if self._append(f"replies/{call.number:05d}", reply):
+            with self._lock:
+                self._note(Exchange(call, reply))
+
+    def _refusal(self, most_cost: float | None, limits: Llm) -> str | None:
+        if len(self._known) >= limits.max_calls:
+            return f"llm.max_calls, {limits.max_calls}, is spent"
+        if limits.max_cost is not None and self._spent + (most_cost or 0) > limits.max_cost:
+            return f"a call could pass llm.max_cost, ${limits.max_cost:g}"
+        return None
 
     def _append(self, name: str, record: Document) -> bool:
-        return self._bucket.create(name, self._objects.put_document(record).encode())
+        digest = self._objects.put_document(record)
+        if won := self._bucket.create(name, digest.encode()):
+            self._digests[name] = digest
+        return won
 
-    def _exchanges(self) -> list[Exchange]:
+    def _note(self, exchange: Exchange) -> None:
+        call = exchange.call
+        if before := self._known.get(call.number):
+            self._spent -= before.cost or 0
+        else:
+            self._numbers.setdefault((call.topic, call.model), []).append(call.number)
+        self._known[call.number] = exchange
+        self._spent += exchange.cost or 0
+
+    def _catch_up(self) -> None:
         replied = set(self._bucket.names("replies"))
-        return [
-            Exchange(
-                self._record(f"calls/{name}", Call),
-                self._record(f"replies/{name}", Reply) if name in replied else None,
-            )
-            for name in self._bucket.names("calls")
-        ]
+        for name in self._bucket.names("calls"):
+            known = self._known.get(int(name))
+            if known is None or (known.reply is None and name in replied):
+                call = known.call if known else self._record(f"calls/{name}", Call)
+                reply = self._record(f"replies/{name}", Reply) if name in replied else None
+                self._note(Exchange(call, reply))
+        self._spent = math.fsum(exchange.cost or 0 for exchange in self._known.values())
+        self._listed = True
 
     def _record(self, name: str, kind: type[_Record]) -> _Record:
-        if name not in self._read:
-            digest = (self._bucket.read(name) or b"").decode(errors="replace")
-            self._read[name] = digest, self._objects.get_document(digest, kind)
-        record = self._read[name][1]
-        assert isinstance(record, kind)
+        digest = (self._bucket.read(name) or b"").decode(errors="replace")
+        record = self._objects.get_document(digest, kind)
+        self._digests[name] = digest
         return record

@@ -32,21 +32,24 @@ class Model:
         prompt: str,
         schema: type[Answer],
         fault_in: Callable[[Answer], str | None] = lambda _: None,
+        temperature: float | None = None,
     ) -> Answer:
-        """A repair names the fault and never quotes the reply, which could hold anything."""
+        """A topic is one question: a usable reply that is on record for it is not paid for again.
+
+        A repair names the fault and never quotes the reply, which could hold anything.
+        """
 
         def checked(reply: Reply) -> Answer | str:
             answer = _read(reply, schema)
             return answer if isinstance(answer, str) else fault_in(answer) or answer
 
-        for call, past in self._ledger.exchanges():
-            same = (call.topic, call.model) == (topic, self.name)
-            if same and past and not isinstance(answer := checked(past), str):
+        for past in self._ledger.replies(topic, self.name):
+            if not isinstance(answer := checked(past), str):
                 return answer
         content, problem, wait = prompt, "", 0.0
         for _ in range(self.settings.attempts):
             time.sleep(wait)
-            reply = self._call(topic, content, schema)
+            reply = self._call(topic, content, schema, temperature)
             if reply.failure:
                 problem, wait = reply.failure, min(2 * wait or BACK_OFF, _LONGEST_WAIT)
                 if reply.status not in _PASSING:
@@ -58,13 +61,19 @@ class Model:
                 return answer
         raise (SilenceError if reply.failure else UnansweredError)(problem)
 
-    def _call(self, topic: str, content: str, schema: type[BaseModel]) -> Reply:
+    def price(self, sent: int, received: int) -> float | None:
+        """Dollars for so many tokens. None if the model's prices are unknown."""
+        return self._provider.cost(sent, received) if self._provider else None
+
+    def _call(
+        self, topic: str, content: str, schema: type[BaseModel], temperature: float | None
+    ) -> Reply:
         if self._provider is None:
             raise UnansweredError("no usable reply is on record")
         messages = [Message(role="user", content=content)]
         most_cost = self._provider.most_cost(messages, schema)
-        call = self._ledger.reserve(topic, messages, most_cost, self.settings)
-        reply = self._provider.complete(messages, schema)
+        call = self._ledger.reserve(topic, messages, most_cost, self.settings, temperature)
+        reply = self._provider.complete(messages, schema, temperature)
         self._ledger.settle(call, reply)
         if reply.status in _BAD_KEY:
             raise ModelError(

@@ -15,10 +15,14 @@ class Draft(BaseModel):
     model_config = ConfigDict(frozen=True, extra="ignore", allow_inf_nan=False)
 
 
-def prompt(name: str, **facts: object) -> str:
+def fill(template: str, /, **facts: object) -> str:
     """Facts are put in once, so text within them is never taken for a placeholder."""
-    text = (Path(__file__).parent / "prompts" / f"{name}.md").read_text(encoding="utf-8")
-    return Template(text).substitute(facts).strip()
+    return Template(template).substitute(facts).strip()
+
+
+def prompt(name: str, /, **facts: object) -> str:
+    path = Path(__file__).parent / "prompts" / f"{name}.md"
+    return fill(path.read_text(encoding="utf-8"), **facts)
 
 
 def signatures(operators: Iterable[str]) -> str:

@@ -64,12 +64,14 @@ class Provider:
     def most_cost(self, messages: Sequence[Message], schema: type[BaseModel]) -> float | None:
         """No token is shorter than a byte."""
         sent = json.dumps(schema.model_json_schema()) + "".join(m.content for m in messages)
-        return self._cost(len(sent.encode()), self._settings.max_tokens)
+        return self.cost(len(sent.encode()), self._settings.max_tokens)
 
-    def complete(self, messages: Sequence[Message], schema: type[BaseModel]) -> Reply:
+    def complete(
+        self, messages: Sequence[Message], schema: type[BaseModel], temperature: float | None = None
+    ) -> Reply:
         """A provider's own words for an error can quote the key, so they are never kept."""
         try:
-            response = self._within_time(messages, schema)
+            response = self._within_time(messages, schema, temperature)
             choice, usage = response.choices[0], getattr(response, "usage", None)
         except (TimeoutError, self._litellm.Timeout):
             return Reply(failure=f"it gave no reply in {self._settings.timeout:g} s")
@@ -82,10 +84,12 @@ class Provider:
             input_tokens=sent or None,
             output_tokens=received or None,
             # litellm reads missing counts as 0, which must not make a call free.
-            cost=self._cost(sent, received) if sent > 0 and received > 0 else None,
+            cost=self.cost(sent, received) if sent > 0 and received > 0 else None,
         )
 
-    def _within_time(self, messages: Sequence[Message], schema: type[BaseModel]) -> Any:
+    def _within_time(
+        self, messages: Sequence[Message], schema: type[BaseModel], temperature: float | None
+    ) -> Any:
         """The client's own limit is on each read, which a server that trickles never meets."""
         result: Future[Any] = Future()
 
@@ -97,6 +101,7 @@ class Provider:
                         messages=[message.model_dump() for message in messages],
                         response_format=schema,
                         max_tokens=self._settings.max_tokens,
+                        temperature=temperature,
                         timeout=self._settings.timeout,
                         max_retries=0,
                         drop_params=True,
@@ -126,7 +131,7 @@ class Provider:
             )
         return None
 
-    def _cost(self, sent: int, received: int) -> float | None:
+    def cost(self, sent: int, received: int) -> float | None:
         return self._prices[0] * sent + self._prices[1] * received if self._prices else None
 
 

@@ -6,7 +6,7 @@ from typing import Annotated
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict
 
-FORMAT = 2
+FORMAT = 3
 """The newest format that this release reads.
 
 Whatever is stored names the oldest format that holds it, so that a study which uses nothing newer

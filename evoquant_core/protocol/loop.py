@@ -53,7 +53,7 @@ class Llm(Frozen):
     max_tokens: int = Field(2000, ge=1, le=200_000, description="The longest reply.")
     timeout: float = Field(120, gt=0, le=3600, description="Seconds for one call.")
     attempts: int = Field(3, ge=1, le=10, description="Calls for one question, with repairs.")
-    concurrency: int = Field(4, ge=1, le=64, description="Calls at a time, in `learn`.")
+    concurrency: int = Field(4, ge=1, le=64, description="Calls at a time.")
 
     @field_validator("api_base")
     @classmethod

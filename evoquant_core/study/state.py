@@ -28,9 +28,10 @@ _ASIDE = {
     "ingest": ("ingest", "roll"),
     "opening": ("opening", "signals", "roll"),
     "signals": ("roll",),
+    "strategies": ("strategies", "roll"),
 }
 """Commits that leave a running cycle undisturbed, each with those that would make it untrue."""
-_OF_FORMAT_2 = ("ingest", "signals", "roll")
+_FORMATS = {"ingest": 2, "signals": 2, "roll": 2, "strategies": 3, "round": 3}
 
 
 def kind_of(work: str, cohort: int) -> str:
@@ -82,7 +83,7 @@ class Study:
 
     def offer(self, kind: str, objects: Mapping[str, str], cycle: int | None = None) -> bool:
         """False if other commits came first and did no harm. Raises if they did."""
-        if self.history.offer(kind, objects, cycle, format=2 if kind in _OF_FORMAT_2 else 1):
+        if self.history.offer(kind, objects, cycle, format=_FORMATS.get(kind, 1)):
             return True
         known = len(self.history.commits)
         self.history.load()
