@@ -35,6 +35,8 @@ class Source:
     units: Mapping[str, str] = field(default_factory=dict)
     reading: Reading = field(default_factory=Reading)
     joins: Sequence[Join] = ()
+    claimed: Collection[str] = ()
+    """Headers of a command's other tables, which --columns may name as well."""
 
     @classmethod
     def parse(
@@ -144,6 +146,7 @@ def _unused(given: Sequence[Table], kept: Sequence[Table]) -> list[str]:
 def _check_used(source: Source, tables: Sequence[Table]) -> None:
     labels = {column_name(label) for table in tables for label, _ in table.renamed}
     labels |= {name.lstrip("_") for table in tables for name in table.frame.columns}
+    labels |= set(map(column_name, source.claimed))
     sides = source.universe is not None or source.sectors is not None
     for name, label in source.reading.columns:
         elsewhere = sides and name.lower() in ("symbol", "start", "end", "sector")

@@ -34,16 +34,17 @@ def information_ratio_error(ir: float, bars: int, bars_per_year: float) -> float
     return math.sqrt((bars_per_year + ir**2 / 2) / bars) if bars else math.nan
 
 
-def newey_west_t(series: Floats) -> float:
+def newey_west_t(series: Floats, lags: int | None = None) -> float:
     """The mean over a standard error that allows for autocorrelation. Missing bars are left out.
 
-    Bartlett weights reach back 4 (n / 100) ** (2 / 9) bars, as in "Automatic Lag Selection in
-    Covariance Matrix Estimation".
+    Bartlett weights reach back `lags` bars, or else 4 (n / 100) ** (2 / 9), as in "Automatic Lag
+    Selection in Covariance Matrix Estimation".
     """
     series = series[~np.isnan(series)]
     if math.isnan(mean_over_deviation(series)):
         return math.nan
-    centred, lags = series - mean(series), int(4 * (len(series) / 100) ** (2 / 9))
+    centred = series - mean(series)
+    lags = int(4 * (len(series) / 100) ** (2 / 9)) if lags is None else lags
     spread = float((centred * centred).sum())
     for lag in range(1, lags + 1):
         spread += 2 * (1 - lag / (lags + 1)) * float((centred[lag:] * centred[:-lag]).sum())

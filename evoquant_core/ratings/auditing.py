@@ -1,0 +1,98 @@
+"""The audit of scores from any source, after "Optimizing AI Agents for Alpha Generation"."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from ..data import Input, Source
+from ..errors import SettingsError
+from ..expr import Expr
+from .comparison import contrasts, holm
+from .examination import Examination
+from .filings import read_filings
+from .findings import Audit
+from .market import Market
+from .scores import read_scores
+from .signals import Signal, place
+from .styles import controls_on
+from .tables import examples
+from .twins import twin_tests
+
+MOST_CONTROLS = 50
+
+
+@dataclass(frozen=True)
+class Terms:
+    fundamentals: Input | None = None
+    controls: Sequence[str] = ()
+    """Formulas, beside the styles."""
+    delay: int = 0
+    lags: int = 0
+    trials: int = 0
+    """Configurations that were tried, if more than the file has."""
+
+
+class Audited(NamedTuple):
+    audit: Audit
+    ics: dict[str, pd.DataFrame]
+    """Each configuration's, by date."""
+
+
+def audit_scores(scores: Input, source: Source, terms: Terms) -> Audited:
+    if len(terms.controls) > MOST_CONTROLS:
+        raise SettingsError(f"That is too many controls. Give {MOST_CONTROLS} at most.")
+    sheet = read_scores(scores, source.reading)
+    filings = (
+        None if terms.fundamentals is None else read_filings(terms.fundamentals, source.reading)
+    )
+    claimed = sheet.headers + (filings.headers if filings else [])
+    market = Market.load(replace(source, claimed=claimed), filings)
+    signals, notes = place(sheet, market.panel, source.period.start, terms.delay)
+    controls = controls_on(market, terms.controls)
+    examined = list(_examined(signals, market, controls, terms.lags))
+    trials = max(terms.trials, len(signals))
+    corrected = holm(np.array([one.p_value for one in examined]), trials)
+    residuals = {one.signal.config: one.by_period(one.residual) for one in examined}
+    fingerprints = [x for one in examined if len(examined) > 1 for x in one.fingerprints()]
+    audit = Audit(
+        configs=tuple(map(Examination.finding, examined, corrected)),
+        trials=trials,
+        comparison=tuple(contrasts(residuals, trials, terms.lags)),
+        twins=tuple(twin_tests(signals, fingerprints)),
+        controls={name: formula.text for name, formula in controls.items()},
+        sectors=market.panel.sectors is not None,
+        delay=terms.delay,
+        lags=terms.lags,
+        notes=(*sheet.notes, *market.notes, *notes, *_gathered(examined), *_on_units(controls)),
+    )
+    return Audited(audit, {one.signal.config: one.by_date() for one in examined})
+
+
+def _examined(
+    signals: Sequence[Signal], market: Market, controls: dict[str, Expr], lags: int
+) -> Iterator[Examination]:
+    bars = np.unique(np.hstack([signal.informed for signal in signals]))
+    styles = market.values(controls, bars)
+    for signal in signals:
+        cells = np.ix_(bars.searchsorted(signal.informed), signal.assets)
+        yield Examination(signal, market, {name: x[cells] for name, x in styles.items()}, lags)
+
+
+def _gathered(examined: Sequence[Examination]) -> Iterator[str]:
+    """Each note once, and whom it concerns unless that is all."""
+    whose: dict[str, list[str]] = {}
+    for one in examined:
+        for note in one.notes():
+            whose.setdefault(note, []).append(one.signal.config)
+    for note, configs in whose.items():
+        named = examples(configs) + f" and {len(configs) - 3} more" * (len(configs) > 3)
+        yield note if len(configs) == len(examined) else f"{note} ({named})"
+
+
+def _on_units(controls: dict[str, Expr]) -> Iterator[str]:
+    for name, formula in controls.items():
+        if name == formula.text and formula.unit_warning:
+            yield f"Warning: the control {name} is not free of units: {formula.unit_warning}."

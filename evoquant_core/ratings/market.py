@@ -1,0 +1,120 @@
+"""Prices with the accounts that were known on each bar, and the returns between two bars."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import pairwise
+from typing import Self
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from ..arrays import Mask, Matrix
+from ..data import Join, Panel, Period, Source, bars_in_sessions, load_bars, measure_spacing
+from ..engine import Evaluator
+from ..errors import DataError, FormulaError
+from ..expr import Expr, parse
+from ..terminals import Names
+from .filings import trailing
+from .tables import Sheet, examples
+
+Places = NDArray[np.intp]
+STALE = pd.Timedelta(days=400)
+_JUMP = 1.4
+"""A change in shares from one filing to the next that only a split or a merger brings."""
+
+
+@dataclass(frozen=True)
+class Market:
+    """The accounts are fields such as `filed_revenue`."""
+
+    panel: Panel
+    notes: tuple[str, ...] = ()
+
+    @classmethod
+    def load(cls, source: Source, filings: Sheet | None = None) -> Self:
+        """From the first bar, whatever the period's start: windows reach back before it."""
+        source = replace(source, period=Period(end=source.period.end))
+        if filings is None:
+            panel = Panel.from_bars(load_bars(source))
+            return cls(panel, panel.notes)
+        panel = _with_accounts(source, filings)
+        own = (note.replace("The DataFrame", filings.table.source) for note in panel.notes)
+        notes = [note for note in own if "filed_" not in note]
+        return cls(panel, (*notes, *filings.notes, *_jumps(panel)))
+
+    @cached_property
+    def windows(self) -> dict[str, int]:
+        """In bars."""
+        calendar = self.panel.timestamps
+        year = measure_spacing(calendar).bars_per_year
+        year = max(round(bars_in_sessions(calendar) if year > 366 else year), 2)
+        month, quarter = (max(round(year / parts), 1) for parts in (12, 4))
+        found = {"month": month, "quarter": quarter, "year": year, "years": 3 * year}
+        return found | {"rest": year - month, "risk": max(round(year * 60 / 252), 12)}
+
+    @cached_property
+    def names(self) -> Names:
+        return Names(self.panel.units)
+
+    def supported(self, choices: Mapping[str, Iterable[str]]) -> dict[str, Expr]:
+        """Under each name, the first of its formulas that the data has the fields for."""
+        found = {name: next(self._parsed(texts), None) for name, texts in choices.items()}
+        return {name: formula for name, formula in found.items() if formula is not None}
+
+    def values(self, formulas: Mapping[str, Expr], bars: Places) -> dict[str, Matrix]:
+        evaluator = Evaluator(self.panel)
+        return {name: evaluator.values(formula)[bars] for name, formula in formulas.items()}
+
+    def returns(self, bars: Places) -> tuple[Matrix, Mask]:
+        """From each bar's close to the next one's, and where an asset's prices ended sooner.
+
+        Those count as far as they go: leaving them out would leave out the failures.
+        """
+        close = self.panel.fields["close"]
+        returns = np.full((len(bars), close.shape[1]), np.nan, np.float32)
+        short = np.zeros(returns.shape, np.bool_)
+        for row, (start, end) in enumerate(pairwise(bars)):
+            later = close[start + 1 : end + 1][::-1]
+            last = later[np.isnan(later).argmin(axis=0), np.arange(close.shape[1])]
+            returns[row] = (last - close[start]) / close[start]
+            short[row] = np.isnan(later[0]) & ~np.isnan(returns[row])
+        return returns, short
+
+    def _parsed(self, texts: Iterable[str]) -> Iterator[Expr]:
+        for text in texts:
+            try:
+                yield parse(text.format(**self.windows), self.names)
+            except FormulaError:
+                continue
+
+
+def _with_accounts(source: Source, filings: Sheet) -> Panel:
+    """The join puts shares on the prices' basis, so `close * filed_shares` has no adjustment."""
+    accounts = trailing(filings.rows).set_index(["symbol", "filed"])
+    unused = ["shares_before", *accounts.columns[accounts.isna().all()]]
+    accounts = accounts.drop(columns=unused, errors="ignore").add_prefix("filed_")
+    if accounts.empty:
+        raise DataError(f"{filings.table.source} has no whole year of figures. Add earlier ones.")
+    source = replace(
+        source,
+        joins=[*source.joins, Join(accounts.reset_index(), STALE, known="filed")],
+        units={**source.units, **({"filed_shares": "shares"} if "shares" in filings.rows else {})},
+    )
+    try:
+        return Panel.from_bars(load_bars(source))
+    except DataError as error:
+        raise DataError(str(error).replace("The DataFrame", filings.table.source)) from None
+
+
+def _jumps(panel: Panel) -> Iterator[str]:
+    if (shares := panel.fields.get("filed_shares")) is None:
+        return
+    jumped = (np.abs(np.log(shares[1:] / shares[:-1])) > np.log(_JUMP)).any(axis=0)
+    if symbols := [panel.symbols[column] for column in np.flatnonzero(jumped)]:
+        yield (
+            f"Warning: the shares of {len(symbols):,} symbol(s) jump between two filings, such as "
+            f"{examples(symbols)}. Unless that is a merger, shares and closes are not adjusted for "
+            "the same splits, and valuations give a later split away. Adjust both, or neither."
+        )
