@@ -1,3 +1,202 @@
-import typer
+"""Commands that gate rule strategies, draft them, and give their signals."""
 
-app = typer.Typer(rich_markup_mode=None)
+import json
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Option, Typer
+
+from evoquant_core.errors import EvoQuantError, ModelError, SettingsError
+
+from . import options as opt
+from . import sources as src
+from .output import show, show_json
+
+if TYPE_CHECKING:
+    from evoquant_core.protocol import Llm
+
+app = Typer(rich_markup_mode=None)
+
+
+@app.command("strategy")
+def strategy(
+    files: Annotated[
+        list[Path],
+        Argument(metavar="FILE...", help="Strategies in TOML, or folders of them: one selection."),
+    ],
+    data: Annotated[
+        str | None,
+        Option(metavar="PATH", help="Prices. With --study, by default the study's own bars."),
+    ] = None,
+    universe: src.Universe = None,
+    sectors: src.Sectors = None,
+    start: src.Start = None,
+    end: src.End = None,
+    units: src.Units = None,
+    joins: src.Joins = None,
+    columns: src.Columns = None,
+    timezone: src.Timezone = None,
+    date_format: src.DateFormat = None,
+    encoding: src.Encoding = None,
+    venue: src.Venue = None,
+    preset: opt.Preset = None,
+    settings: opt.Set = None,
+    location: Annotated[
+        str | None,
+        Option("--study", metavar="STUDY", help="Count these trials with all its earlier ones."),
+    ] = None,
+    artifact: Annotated[
+        Path | None, Option(help="Write the sealed verdict, which signals need, to a .json file.")
+    ] = None,
+    trades: Annotated[
+        Path | None, Option(help="Write the chosen one's trades to a .csv or .parquet file.")
+    ] = None,
+    report: Annotated[Path | None, Option(help="Write the evidence to an .html file.")] = None,
+    as_json: opt.Json = False,
+) -> None:
+    """Choose the best strategy on the first 70% of the bars, and judge it on the rest."""
+    from evoquant_core import strategies
+    from evoquant_core.data import Panel, Reading, Source, load_bars
+    from evoquant_core.protocol import read_overrides
+    from evoquant_core.report import layout
+    from evoquant_core.report.strategies import summary, trade_table
+    from evoquant_core.report.tables import HTML, check_destination, write_file, write_table
+    from evoquant_core.study import Study, settle
+
+    reading = Reading.parse(columns, timezone, date_format, encoding, venue)
+    source = Source.parse(data or "", universe, sectors, start, end, units, reading, joins)
+    inputs = data, universe, sectors, *(one.data for one in source.joins), *map(str, files)
+    if artifact:
+        check_destination(artifact, inputs, (".json",))
+    if trades:
+        check_destination(trades, inputs)
+    if report:
+        check_destination(report, inputs, HTML)
+    written, overrides = strategies.read_strategies(files), read_overrides(None, settings or [])
+    study = Study.open(location) if location else None
+    if study and preset:
+        raise SettingsError("A study brings its own market's rules. Leave out --preset.")
+    if data:
+        bars = load_bars(source)
+    elif study and replace(source, joins=tuple(source.joins)) == Source(""):
+        bars = study.development_bars()
+    else:
+        raise EvoQuantError("Give --data PATH. Or give --study alone, with no option about data.")
+    inherited = strategies.terms_in(study, bars) if study else {}
+    settled = settle(bars.calendar, preset, {**inherited, **overrides}, bars.market.breaks)
+    terms = strategies.Terms.of(settled.settings, overrides)
+    hearing = strategies.hear(written, Panel.from_bars(settled.market_of(bars)), terms)
+    verdict = strategies.record(study, hearing) if study else hearing.verdict(len(written))
+
+    if artifact:
+        write_file(f"{json.dumps(strategies.sealed(verdict), indent=2)}\n".encode(), artifact)
+    if trades:
+        write_table(trade_table(hearing), trades)
+    if report:
+        from evoquant_core.report.html.strategies import strategy_page
+
+        write_file(strategy_page(hearing, verdict, bool(study)).encode(), report)
+    notes = bars.notes if study else (settled.choice, *bars.notes)
+    show(layout.notes([*notes, *verdict.warnings]), stderr=True)
+    if as_json:
+        show_json(strategies.sealed(verdict))
+    else:
+        show(summary(hearing, verdict, bool(study)))
+
+
+@app.command("strategy-signals")
+def strategy_signals(
+    file: Annotated[Path, Argument(metavar="ARTIFACT", help="What `strategy --artifact` wrote.")],
+    data: src.Data,
+    universe: src.Universe = None,
+    sectors: src.Sectors = None,
+    start: src.Start = None,
+    end: src.End = None,
+    units: src.Units = None,
+    joins: src.Joins = None,
+    columns: src.Columns = None,
+    timezone: src.Timezone = None,
+    date_format: src.DateFormat = None,
+    encoding: src.Encoding = None,
+    venue: src.Venue = None,
+    location: Annotated[
+        str | None,
+        Option("--study", metavar="STUDY", help="Accept only an artifact that is in its history."),
+    ] = None,
+    out: Annotated[Path | None, Option(help="Write them to a .csv or .parquet file.")] = None,
+    as_json: opt.Json = False,
+) -> None:
+    """Show what a passed strategy holds, and what it buys and sells at the next open."""
+    from evoquant_core import strategies
+    from evoquant_core.data import Panel, Reading, Source, load_bars
+    from evoquant_core.report import layout
+    from evoquant_core.report.strategies import orders
+    from evoquant_core.report.tables import check_destination, write_table
+    from evoquant_core.study import Study
+
+    reading = Reading.parse(columns, timezone, date_format, encoding, venue)
+    source = Source.parse(data, universe, sectors, start, end, units, reading, joins)
+    if out:
+        check_destination(out, (data, universe, sectors, *(one.data for one in source.joins)))
+    artifact = strategies.read_artifact(file)
+    strategies.require_passed(artifact)
+    panel = Panel.from_bars(replace(load_bars(source), market=artifact.terms.market))
+    notes = [*panel.notes, *artifact.warnings]
+    if location:
+        notes += strategies.cautions_of(Study.open(location), artifact, panel.timestamps[-1])
+    signals = strategies.signals_of(artifact, panel)
+    if out:
+        write_table(signals.orders, out)
+    show(layout.notes([*notes, *signals.warnings]), stderr=True)
+    if as_json:
+        rows = json.loads(signals.orders.to_json(orient="records"))
+        show_json({"as_of": signals.as_of, "hash": artifact.hash, "orders": rows})
+    else:
+        show(orders(artifact, signals))
+
+
+@app.command("strategy-draft")
+def strategy_draft(
+    idea: Annotated[str, Argument(metavar="SENTENCE", help="The strategy, in your own words.")],
+    out: Annotated[Path, Option(help="A new .toml file.")],
+    location: Annotated[
+        str | None,
+        Option("--study", metavar="STUDY", help="Use its fields, model, caps and call ledger."),
+    ] = None,
+    settings: opt.SetLlm = None,
+) -> None:
+    """Have a model write a strategy's file. It sees no prices, and nothing that it writes runs."""
+    from evoquant_core.agents import CallLedger, Model
+    from evoquant_core.data.fields import PRICES, units_of
+    from evoquant_core.report import layout
+    from evoquant_core.report.tables import check_destination, write_file
+    from evoquant_core.store import Bucket, ObjectStore
+    from evoquant_core.strategies import draft_strategy
+    from evoquant_core.study import Study
+
+    check_destination(out, suffixes=(".toml",))
+    if out.exists():
+        raise EvoQuantError(f"{out} exists, and would be lost. Write to another file.")
+    study = Study.open(location) if location else None
+    if study:
+        study.require_current()
+    llm = opt.llm(study, settings) if study else _llm(settings or [])
+    if not llm.model:
+        raise ModelError("Drafting takes a model. Name one with --set llm.model=PROVIDER/NAME.")
+    objects = study.objects if study else ObjectStore(Bucket(out.parent / "strategy-calls"))
+    units = study.protocol(0).contract.units if study else units_of([*PRICES, "volume"], {})
+    drafted = draft_strategy(idea, units, Model(llm, CallLedger(objects)))
+    write_file(drafted.toml.encode(), out)
+    show([drafted.toml, f"Wrote {out}. The call is on record in {objects.bucket.location}."])
+    show(layout.notes(f"Warning: left out: {part}" for part in drafted.left_out), stderr=True)
+
+
+def _llm(settings: list[str]) -> "Llm":
+    from evoquant_core.protocol import configure, read_overrides
+
+    overrides = read_overrides(None, settings)
+    llm = configure("equity-daily", overrides).llm
+    if idle := [key for key in overrides if not key.startswith("llm.")]:
+        raise SettingsError(f"{idle[0]} has no bearing on a draft. Only llm.* can be set.")
+    return llm

@@ -6,8 +6,9 @@ from ..exports import on_first_use
 
 if TYPE_CHECKING:
     from .findings import Finding
+    from .foresight import too_good
     from .summary import Inspection, inspect
 else:
     __getattr__ = on_first_use(__name__)
 
-__all__ = ["Finding", "Inspection", "inspect"]
+__all__ = ["Finding", "Inspection", "inspect", "too_good"]

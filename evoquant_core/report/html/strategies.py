@@ -1,0 +1,26 @@
+"""The evidence on one strategy."""
+
+from collections import Counter
+
+import pandas as pd
+
+from ...strategies import Artifact, Hearing
+from ..strategies import counting, rules_of
+from .rendering import render
+
+
+def strategy_page(hearing: Hearing, artifact: Artifact, in_study: bool) -> str:
+    panel, run, later = hearing.backtester.panel, hearing.whole_run, hearing.later_run
+    curves = {"Strategy": run.returns, "Buy-and-hold": hearing.benchmark}
+    return render(
+        "strategies",
+        artifact=artifact,
+        description=hearing.strategy.description,
+        rules=rules_of(hearing.strategy),
+        counting=counting(artifact, in_study),
+        returns=pd.DataFrame(curves, panel.timestamps[run.start :]),
+        split=panel.timestamps[later.start],
+        exits=dict(Counter(trade.reason.replace("_", " ") for trade in run.trades).most_common()),
+        notes=panel.notes,
+        seal=artifact.digest(),
+    )

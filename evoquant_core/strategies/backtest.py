@@ -1,0 +1,128 @@
+"""Reads a strategy's formulas on a panel, and runs it."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property, lru_cache
+
+import numpy as np
+import pandas as pd
+
+from ..arrays import Floats, Mask, Matrix, read_only
+from ..data import Panel
+from ..engine import Evaluator
+from ..errors import SettingsError, nearest
+from ..expr import Expr, parse
+from ..protocol import Frozen, Market, Overrides, Settings, sha256
+from ..terminals import Names
+from .holding import buy_and_hold
+from .logic import Logic, StrategyError, reach
+from .prices import Prices
+from .simulator import Readings, Run, simulate
+
+_REMEMBERED = 16
+"""Formulas whose values are kept, since variants of a strategy share most of theirs."""
+
+
+class Terms(Frozen):
+    """The settings that a backtest depends on."""
+
+    cost_bps: float
+    bars_per_year: float
+    market: Market = Market()
+
+    @classmethod
+    def of(cls, settings: Settings, overrides: Overrides) -> "Terms":
+        """A setting that was asked for and would do nothing is refused."""
+        used = ("portfolio.cost_bps", "task.bars_per_year", "market.")
+        if idle := [key for key in overrides if not key.startswith(used)]:
+            raise SettingsError(
+                f"{idle[0]} has no bearing on a strategy. Only {', '.join(used)}* can be set."
+            )
+        if (cost := settings.portfolio.cost_bps) >= 10_000:
+            raise SettingsError("That cost takes all of a trade. Lower portfolio.cost_bps.")
+        return cls(cost_bps=cost, bars_per_year=settings.task.bars_per_year, market=settings.market)
+
+
+@dataclass(frozen=True)
+class _Scope:
+    """One universe of the panel. Cross-sectional operators see its members alone."""
+
+    member: Mask
+    evaluator: Evaluator
+
+
+class Backtester:
+    def __init__(self, panel: Panel, terms: Terms) -> None:
+        self.panel, self.terms = panel, terms
+        names = Names(panel.units)
+        self._fields = {name: names[name] for name in panel.units}
+        self._scope = lru_cache(1)(self._scope_of)
+        self._values = lru_cache(_REMEMBERED)(self._values_of)
+
+    @cached_property
+    def prices(self) -> Prices:
+        return Prices.of(self.panel)
+
+    def recall(self, text: str) -> Expr:
+        return parse(text, self._fields)
+
+    def first_bar(self, logic: Logic) -> int:
+        """The first on which it can trade: once it has an asset, and its windows have filled."""
+        member = self._scope(logic.universe).member
+        priced = self.prices.close[:, member.any(axis=0)] > 0
+        listed, joined = (int(cells.any(axis=1).argmax()) for cells in (priced, member))
+        return max(listed + self.warm_up(logic), joined + 1)
+
+    def warm_up(self, logic: Logic) -> int:
+        return 1 + max(reach(self.recall(text)) for text in logic.formulas)
+
+    def run(self, logic: Logic, start: int, prices: Prices | None = None) -> Run:
+        cost = self.terms.cost_bps / 10_000
+        return simulate(logic, self.readings(logic), prices or self.prices, start, cost)
+
+    def benchmark(self, logic: Logic, start: int) -> Floats:
+        return buy_and_hold(self.prices.close, self._scope(logic.universe).member, start)
+
+    def readings(self, logic: Logic) -> Readings:
+        """A condition with no value does not hold."""
+        member = self._scope(logic.universe).member
+        leave = np.zeros(member.shape, np.bool_)
+        for text in logic.exit:
+            leave |= self._values(logic.universe, text) > 0
+        enter = member & ~leave & ~self.panel.halted(0)
+        for text in logic.entry:
+            enter &= self._values(logic.universe, text) > 0
+        rank = self._values(logic.universe, logic.rank) if logic.rank else None
+        return Readings(member, enter if rank is None else enter & ~np.isnan(rank), leave, rank)
+
+    def require_symbols(self, logic: Logic, source: str) -> None:
+        known = dict.fromkeys(symbol.upper() for symbol in self.panel.symbols)
+        if absent := [symbol for symbol in logic.universe if symbol not in known]:
+            more = f" and {len(absent) - 1:,} more" * (len(absent) > 1)
+            raise StrategyError(
+                f"{source}: universe lists {absent[0][:40]!r}{more}, which the data does not have. "
+                f"The nearest is {nearest(absent[0], known)!r}. To trade all, leave universe out."
+            )
+
+    def fingerprint(self) -> str:
+        """Of the data and the terms, however the file was laid out."""
+        panel = self.panel
+        stamps = panel.timestamps.as_unit("us").to_numpy()
+        arrays = stamps, panel.universe, panel.sectors, *panel.fields.values()
+        parts = [sha256(_plain(x).tobytes()) for x in arrays if x is not None]
+        parts += [*panel.symbols, *panel.fields, self.terms.model_dump_json()]
+        return sha256("\n".join(parts).encode())
+
+    def _scope_of(self, universe: tuple[str, ...]) -> _Scope:
+        panel = self.panel
+        if universe:
+            listed = pd.Index([symbol.upper() for symbol in panel.symbols]).isin(universe)
+            panel = replace(panel, universe=read_only(panel.universe & listed))
+        return _Scope(panel.universe, Evaluator(panel))
+
+    def _values_of(self, universe: tuple[str, ...], text: str) -> Matrix:
+        return self._scope(universe).evaluator.values(self.recall(text))
+
+
+def _plain(array: np.ndarray) -> np.ndarray:
+    """NaN has many spellings in bits."""
+    return np.where(np.isnan(array), np.inf, array) if array.dtype.kind == "f" else array

@@ -1,0 +1,219 @@
+"""Chooses one strategy on the early bars, and judges it on the rest.
+
+From "Trials-Adjusted Out-of-Sample Gating for LLM-Proposed Trading Strategies".
+"""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import product
+
+import numpy as np
+
+from ..arrays import Floats
+from ..data import Panel, show_date
+from ..errors import DataError
+from ..stats import deflated_sharpe, required_sharpe
+from ..study import Span
+from .artifacts import Artifact, Candidate, Check, Contest, Figures, Period, finite, sharpe_of
+from .backtest import Backtester, Terms
+from .cautions import cautions
+from .files import Strategy
+from .indicators import RuleNames
+from .logic import SIZE_SCALES, WINDOW_SCALES, Logic
+from .simulator import Run
+
+IN_SAMPLE_PERCENT = 70
+LEAST_TRADES, LEAST_SHARPE, MOST_DRAWDOWN, LEAST_WINS = 20, 1.0, 0.15, 0.45
+RETAINED = 0.5
+WINDOWS = 5
+_LEAST_BARS = 30
+"""In sample, after the warm-up."""
+
+
+@dataclass(frozen=True)
+class Hearing:
+    """All the evidence on the winner. Only the number of trials is still to be said."""
+
+    strategy: Strategy
+    logic: Logic
+    backtester: Backtester
+    candidates: tuple[Candidate, ...]
+    logics: tuple[Logic, ...]
+    in_sample: Period
+    out_of_sample: Period
+    whole: Period
+    windows: tuple[Contest, ...]
+    grid: tuple[Contest, ...]
+    whole_run: Run
+    later_run: Run
+    benchmark: Floats
+    data: str
+    warnings: tuple[str, ...]
+
+    def verdict(self, trials: int) -> Artifact:
+        checks, later = tuple(self._checks(trials)), self.later_run.returns
+        failed = [f"{c.name}: {c.found}, and it needs {c.needed}." for c in checks if not c.passed]
+        # Unskilled trials that are independent differ by this much: the most that they could.
+        luck = 1 / math.sqrt(len(later))
+        return Artifact(
+            verdict="rejected" if failed else "passed",
+            trials=trials,
+            required_sharpe=required_sharpe(trials),
+            reasons=tuple(failed),
+            name=self.strategy.name,
+            hash=self.logic.digest(),
+            logic=self.logic,
+            deflated_sharpe=finite(deflated_sharpe(later, trials, luck)),
+            checks=checks,
+            in_sample=self.in_sample,
+            out_of_sample=self.out_of_sample,
+            whole=self.whole,
+            windows=self.windows,
+            grid=self.grid,
+            candidates=self.candidates,
+            terms=self.backtester.terms,
+            data=self.data,
+            warnings=self.warnings,
+        )
+
+    def _checks(self, trials: int) -> Iterator[Check]:
+        later, half = self.out_of_sample, RETAINED * (self.in_sample.sharpe or 0)
+        yield _at_least("Sharpe out of sample", later.sharpe, required_sharpe(trials))
+        yield _at_least("Sharpe out of sample, against half that in sample", later.sharpe, half)
+        yield from _floor(later, "out of sample")
+        yield _at_least("Sharpe on all bars", self.whole.sharpe, LEAST_SHARPE)
+        yield from _floor(self.whole, "on all bars")
+        yield _mostly_won("Windows that beat buy-and-hold", self.windows)
+        yield _mostly_won("Settings that beat buy-and-hold", self.grid)
+
+
+def hear(strategies: Sequence[Strategy], panel: Panel, terms: Terms) -> Hearing:
+    split = len(panel.timestamps) * IN_SAMPLE_PERCENT // 100
+    tester, names = Backtester(panel, terms), RuleNames(panel.units)
+    logics = [strategy.logic(names) for strategy in strategies]
+    for strategy, logic in zip(strategies, logics, strict=True):
+        _require_fit(tester, logic, strategy.source, split)
+
+    # The choice is made on a panel that ends at the split, so it cannot see what follows.
+    early = Backtester(panel.head(split), terms)
+    candidates = [_candidate(early, *pair) for pair in zip(strategies, logics, strict=True)]
+    order = sorted(range(len(logics)), key=lambda number: _standing(candidates[number]))
+    strategy, logic = strategies[order[0]], logics[order[0]]
+
+    first = tester.first_bar(logic)
+    whole, later = tester.run(logic, first), tester.run(logic, split)
+    benchmark = tester.benchmark(logic, first)
+    grid = tuple(_grid(tester, logic, first, benchmark))
+    return Hearing(
+        strategy=strategy,
+        logic=logic,
+        backtester=tester,
+        candidates=tuple(candidates[number] for number in order),
+        logics=tuple(logics),
+        in_sample=_period(early, early.run(logic, first), benchmark[: split - first]),
+        out_of_sample=_period(tester, later, tester.benchmark(logic, split)),
+        whole=_period(tester, whole, benchmark),
+        windows=tuple(_windows(tester, whole, benchmark)),
+        grid=grid,
+        whole_run=whole,
+        later_run=later,
+        benchmark=benchmark,
+        data=tester.fingerprint(),
+        warnings=cautions(tester, logic, whole, len(grid)),
+    )
+
+
+def _require_fit(tester: Backtester, logic: Logic, source: str, split: int) -> None:
+    tester.require_symbols(logic, source)
+    warm_up, stamps = tester.warm_up(logic), tester.panel.timestamps
+    if split - warm_up < _LEAST_BARS:
+        needed = math.ceil((warm_up + _LEAST_BARS) * 100 / IN_SAMPLE_PERCENT)
+        raise DataError(
+            f"{source} needs {needed:,} bars, to leave {_LEAST_BARS} in sample after a warm-up of "
+            f"{warm_up:,}, and the data has {len(stamps):,}. Give more, or shorten its windows."
+        )
+    if split - (first := tester.first_bar(logic)) < _LEAST_BARS:
+        raise DataError(
+            f"{source}: its universe begins too late to leave {_LEAST_BARS} bars in sample. Add "
+            f"--start {show_date(stamps[first - warm_up].normalize())}."
+        )
+
+
+def _candidate(early: Backtester, strategy: Strategy, logic: Logic) -> Candidate:
+    figures = Figures.of(early.run(logic, early.first_bar(logic)), early.terms)
+    return Candidate(name=strategy.name, hash=logic.digest(), in_sample=figures)
+
+
+def _standing(candidate: Candidate) -> tuple[float, str, str]:
+    """The order of the files settles no tie."""
+    sharpe = candidate.in_sample.sharpe
+    return math.inf if sharpe is None else -sharpe, candidate.hash, candidate.name
+
+
+def _period(tester: Backtester, run: Run, benchmark: Floats) -> Period:
+    return Period(
+        **dict(Figures.of(run, tester.terms)),
+        span=Span.of(tester.panel.timestamps[run.start :]),
+        benchmark_sharpe=sharpe_of(benchmark, tester.terms),
+    )
+
+
+def _windows(tester: Backtester, run: Run, benchmark: Floats) -> Iterator[Contest]:
+    for bars in np.array_split(np.arange(len(benchmark)), WINDOWS):
+        span = Span.of(tester.panel.timestamps[run.start + bars])
+        label = f"{span.first} to {span.last}"
+        yield _contest(label, run.returns[bars], benchmark[bars], tester.terms)
+
+
+def _grid(tester: Backtester, logic: Logic, first: int, benchmark: Floats) -> Iterator[Contest]:
+    """Settings that come to the same logic count once, under the scales nearest to 1."""
+    variants: dict[Logic, tuple[float, float]] = {}
+    for scales in sorted(product(WINDOW_SCALES, SIZE_SCALES), key=_distance):
+        variant = logic.with_windows(scales[0], tester.recall).with_sizes(scales[1])
+        variants.setdefault(variant, scales)
+    for variant, (windows, sizes) in sorted(variants.items(), key=lambda item: item[1]):
+        size = f"top {variant.positions}" if logic.rebalance else f"exits at {sizes:.0%}"
+        returns = tester.run(variant, first).returns
+        yield _contest(f"windows at {windows:.0%}, {size}", returns, benchmark, tester.terms)
+
+
+def _distance(scales: tuple[float, float]) -> float:
+    return sum(abs(scale - 1) for scale in scales)
+
+
+def _contest(label: str, returns: Floats, benchmark: Floats, terms: Terms) -> Contest:
+    sharpe, theirs = sharpe_of(returns, terms), sharpe_of(benchmark, terms)
+    return Contest(label=label, sharpe=sharpe, benchmark_sharpe=theirs)
+
+
+def _floor(figures: Figures, where: str) -> Iterator[Check]:
+    yield _at_least(f"Trades {where}", figures.trades, LEAST_TRADES, 0)
+    yield _at_least(f"Wins {where}", figures.win_rate, LEAST_WINS, 1, "%")
+    found, needed = _told_apart(figures.max_drawdown, MOST_DRAWDOWN, 1, "%")
+    passed = figures.max_drawdown <= MOST_DRAWDOWN
+    yield Check(name=f"Drawdown {where}", passed=passed, found=found, needed=f"{needed} or less")
+
+
+def _at_least(
+    name: str, value: float | None, least: float, places: int = 2, style: str = "f"
+) -> Check:
+    found, needed = _told_apart(value, least, places, style)
+    passed = value is not None and value >= least
+    return Check(name=name, passed=passed, found=found, needed=f"{needed} or more")
+
+
+def _told_apart(value: float | None, bound: float, places: int, style: str) -> tuple[str, str]:
+    """With more decimals where a near miss would read as the bound itself."""
+    for shown in range(places, places + 5):
+        spec = f"z,.{shown}{style}"
+        texts = "none" if value is None else format(value, spec), format(bound, spec)
+        if value == bound or texts[0] != texts[1]:
+            break
+    return texts
+
+
+def _mostly_won(name: str, contests: Sequence[Contest]) -> Check:
+    won, least = sum(contest.won for contest in contests), len(contests) // 2 + 1
+    found = f"{won} of {len(contests)}"
+    return Check(name=name, passed=won >= least, found=found, needed=f"{least} or more")

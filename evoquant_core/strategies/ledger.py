@@ -1,0 +1,106 @@
+"""Counts strategies in a study's history, so that trying them one by one lowers no bar."""
+
+from collections.abc import Iterator
+
+import pandas as pd
+
+from ..data import Bars, measure_spacing, show_date
+from ..errors import StudyError
+from ..protocol import Document, Overrides, values_of
+from ..stats import required_sharpe
+from ..study import Study
+from .artifacts import Artifact
+from .gate import Hearing
+from .logic import Logic, StrategyError
+
+KIND = "strategies"
+
+
+class Tried(Document):
+    """Every strategy of one call, the losers included."""
+
+    format: int = 3
+    data: str
+    logics: dict[str, Logic]
+    """By hash."""
+
+    @property
+    def trials(self) -> set[tuple[str, str]]:
+        """The same logic on other bars or at another cost is another chance to pass."""
+        return {(self.data, digest) for digest in self.logics}
+
+
+def terms_in(study: Study, bars: Bars) -> Overrides:
+    """The study's settings for these bars. Bars that reach into its holdout are refused."""
+    study.require_current()
+    last, spacing = pd.Timestamp(study.charter().development.last), measure_spacing(bars.calendar)
+    if (end := bars.calendar.max()) > last:
+        # A bare date would let in the rest of that day.
+        whole_days = last == last.normalize() and bars.calendar.is_normalized
+        raise StudyError(
+            f"The data runs to {show_date(end)}, and {study.location} keeps what follows "
+            f"{show_date(last)} for its holdout. Add --end "
+            f"{show_date(last) if whole_days else last.isoformat()}, or leave out --data to use "
+            "the study's own bars."
+        )
+    alike = spacing.name == measure_spacing(study.development_bars().calendar).name
+    kept = ("portfolio.cost_bps", *["task.bars_per_year", "market."] * alike)
+    return {key: x for key, x in values_of(study.protocol(0)).items() if key.startswith(kept)}
+
+
+def record(study: Study, hearing: Hearing) -> Artifact:
+    """The verdict against all trials so far. It is committed before anyone can see it."""
+    tried = Tried(data=hearing.data, logics={logic.digest(): logic for logic in hearing.logics})
+    repeats = len(hearing.logics) - len(tried.logics)  # as without a study, every file counts
+    while True:
+        study.history.load()
+        study.require_current()
+        artifact = hearing.verdict(len(trials_in(study) | tried.trials) + repeats)
+        objects = {"tried": tried, "artifact": artifact}
+        digests = {role: study.objects.put_document(one) for role, one in objects.items()}
+        if any(commit.objects == digests for commit in study.commits(KIND)):
+            return artifact
+        head = study.history.head
+        try:
+            if study.offer(KIND, digests):
+                return artifact
+        except StudyError:
+            if study.history.head == head:  # otherwise another call came first: count again
+                raise
+
+
+def trials_in(study: Study) -> set[tuple[str, str]]:
+    """Its own, and those of the studies that it was rolled from."""
+    documents = (
+        one.objects.get_document(commit.objects["tried"], Tried)
+        for one in _line_of(study)
+        for commit in one.commits(KIND)
+    )
+    return {trial for tried in documents for trial in tried.trials}
+
+
+def cautions_of(study: Study, artifact: Artifact, last: pd.Timestamp) -> list[str]:
+    """For signals at the bar `last`. Refuses an artifact that the study did not issue."""
+    issued = {c.objects["artifact"] for one in _line_of(study) for c in one.commits(KIND)}
+    if artifact.digest() not in issued:
+        raise StrategyError(
+            f"{study.location} has no record of this artifact. Gate the strategy with --study."
+        )
+    found, trials = [], len(trials_in(study))
+    if (artifact.out_of_sample.sharpe or 0) < required_sharpe(trials):
+        found.append(
+            f"Warning: the study has tried {trials:,} strategies by now, and this one would no "
+            f"longer reach the Sharpe ratio of {required_sharpe(trials):.2f} that they call for."
+        )
+    if last > pd.Timestamp(study.charter().development.last):
+        found.append(
+            "Warning: your data reaches past the study's development. The vault was not opened "
+            "and no return is shown, so the study records no exposure."
+        )
+    return found
+
+
+def _line_of(study: Study) -> Iterator[Study]:
+    yield study
+    if study.parent:
+        yield from _line_of(study.parent)

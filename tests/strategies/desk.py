@@ -1,0 +1,36 @@
+"""Strategies from plain tables, and their runs."""
+
+import json
+from pathlib import Path
+
+from evoquant_core.strategies import Backtester, Strategy, Terms, hear
+from evoquant_core.strategies.indicators import RuleNames
+
+TERMS = Terms(cost_bps=5, bars_per_year=252)
+FACTOR = "volume_surprise_20"
+EDGE = {"entry": f"cs_rank({FACTOR}) > 0.9", "max_hold": 3, "stop_loss": "8%", "positions": 20}
+
+
+def logic_of(table, panel):
+    return Strategy.of(table, "test.toml").logic(RuleNames(panel.units))
+
+
+def run(table, panel, cost_bps=0, start=None):
+    tester, logic = (
+        Backtester(panel, Terms(cost_bps=cost_bps, bars_per_year=252)),
+        logic_of(table, panel),
+    )
+    return tester.run(logic, start or tester.first_bar(logic))
+
+
+def heard(tables, panel):
+    return hear([Strategy.of(x, f"s{n}.toml") for n, x in enumerate(tables)], panel, TERMS)
+
+
+def judged(tables, panel):
+    return heard(tables, panel).verdict(len(tables))
+
+
+def written(path, table):
+    Path(path).write_text("".join(f"{key} = {json.dumps(x)}\n" for key, x in table.items()))
+    return path

@@ -1,0 +1,92 @@
+import json
+
+import pytest
+from strategies.desk import EDGE, TERMS, judged, logic_of
+
+import evoquant
+from evoquant_core.errors import DataError
+from evoquant_core.strategies import Backtester, StrategyError, read_artifact, sealed, signals_of
+from live.markets import bars
+
+
+@pytest.fixture(scope="module")
+def earlier(edged):
+    """Gated before the last 30 bars came."""
+    return judged([EDGE], evoquant.load(bars(edged, stop=470)))
+
+
+@pytest.fixture
+def filed(tmp_path):
+    def read(content):
+        (tmp_path / "a.json").write_text(json.dumps(content))
+        return read_artifact(tmp_path / "a.json")
+
+    return read
+
+
+def test_an_artifact_survives_a_program_that_lays_it_out_again(passed, filed):
+    assert filed(dict(reversed(sealed(passed).items()))) == passed
+
+
+def test_an_edited_artifact_is_refused(passed, filed):
+    content = sealed(passed)
+    logic = passed.logic.model_copy(update={"stop_loss": 0.2})
+    looser = {"logic": logic.model_dump(mode="json")}
+    rejected = sealed(passed.model_copy(update={"verdict": "rejected"}))
+    for edited, message in [
+        (content | looser, "no longer matches its hash"),
+        (content | looser | {"hash": logic.digest()}, "edited since the gate sealed it"),
+        (rejected | {"verdict": "passed"}, "edited since the gate sealed it"),
+        (content | {"trials": "few"}, "is no artifact now"),
+        ([content], "not an artifact"),
+        ({"seal": "0", "format": "3"}, "artifact"),
+    ]:
+        with pytest.raises(StrategyError, match=message):
+            filed(edited)
+
+
+def test_a_rejected_strategy_gives_no_signals(noise):
+    panel = evoquant.load(noise.prices)
+    with pytest.raises(StrategyError, match="only a strategy that passed"):
+        signals_of(judged([EDGE], panel), panel)
+
+
+@pytest.mark.parametrize("stop", [470, 481, 499])
+def test_signals_are_what_the_backtest_goes_on_to_do(earlier, edged, stop):
+    panel = evoquant.load(edged)
+    start = 470 * 70 // 100
+    trades = Backtester(panel, TERMS).run(logic_of(EDGE, panel), start).trades
+    signals = signals_of(earlier, evoquant.load(bars(edged, 100, stop)))
+    said = signals.orders.groupby("action")["symbol"].agg(set)
+
+    def symbols(wanted):
+        return {panel.symbols[trade.asset] for trade in trades if wanted(trade)}
+
+    assert said["buy"] == symbols(lambda t: t.entry_bar == stop)
+    assert said["sell"] == symbols(lambda t: t.exit_bar == stop and t.reason == "max_hold")
+    assert said["hold"] | said["sell"] == symbols(lambda t: t.entry_bar < stop <= t.exit_bar)
+    bought = signals.orders[signals.orders["action"] == "buy"]
+    assert bought["weight"].tolist() == pytest.approx([1 / 20] * len(bought), rel=1e-3)
+    assert bought["stop_loss"].tolist() == pytest.approx((0.92 * bought["close"]).tolist())
+    assert signals.warnings == ()
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        (lambda prices: bars(prices, first=340), r"must reach from \d+ bar\(s\) before 2001-05-07"),
+        (lambda prices: bars(prices, stop=490), "must reach"),
+        (lambda prices: prices.drop(columns="volume"), "gated on other fields"),
+        (lambda prices: prices[prices["timestamp"].dt.day_of_week != 2], "judged on 150 bars"),
+    ],
+)
+def test_data_that_cannot_continue_the_run_is_refused(passed, edged, change, message):
+    with pytest.raises(DataError, match=message):
+        signals_of(passed, evoquant.load(change(edged)))
+
+
+def test_another_market_and_an_unfinished_bar_are_pointed_out(earlier, edged):
+    other = edged.assign(volume=edged["volume"].to_numpy()[::-1]).sort_values("timestamp")[:-15]
+    market, newest = signals_of(earlier, evoquant.load(other)).warnings
+    assert "Give the same market" in market
+    assert "the newest bar has" in newest
