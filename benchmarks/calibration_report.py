@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
-from evoquant_core.evidence import CHECKS
+from evoquant_core.evidence import checks_of
 from evoquant_core.experiments import Outcome
 from evoquant_core.protocol.checks import BINDING
 from evoquant_core.stats import Proportion
@@ -81,7 +81,7 @@ def _cost_of_checks(results: Results) -> Iterator[str]:
             for studies in leading.values()
         ]
 
-    rows = ((f"`{name}`", "yes" * (name in BINDING), *stopped(name)) for name in CHECKS)
+    rows = ((f"`{name}`", "yes" * (name in BINDING), *stopped(name)) for name in checks_of({}))
     headers = ["Check", "Binds", *(f"{kind}, of {len(own)}" for kind, own in leading.items())]
     return _table(headers, (row for row in rows if any(row[2:])))
 

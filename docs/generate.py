@@ -98,8 +98,8 @@ def check_page() -> list[str]:
     limits |= {"selection": "the level", "costs": f"{limits['costs']} times the cost"}
     parts = [
         "# Checks",
-        "Every finalist meets every check, in the order of their numbers. Each gives a statistic, "
-        "a threshold, a verdict and a sentence, which `explain` prints. "
+        "Every finalist meets every check of its study, in the order of their numbers. "
+        "Each gives a statistic, a threshold, a verdict and a sentence, which `explain` prints. "
         "[The method](method.md#gate-1) says how they make a status.",
         table(
             ("Verdict", "Means", "If the check binds"),
@@ -110,8 +110,9 @@ def check_page() -> list[str]:
                 ("`not_applicable`", "There is nothing to ask, such as no window to vary.", ""),
             ],
         ),
-        "`checks.NAME` sets a threshold, except those of `selection`, `units` and `duplicate`. "
-        "`admission.binding` lists the checks that bind; the others only inform. The protocol "
+        "`checks.NAME` sets a threshold, except those of `selection`, `units`, `duplicate` and "
+        "`stated_sign`. `admission.binding` lists the checks that bind; the others only inform. "
+        "The protocol "
         "records what the defaults were [calibrated on](benchmarks.md#what-each-check-stops), and "
         "where a study departs from them.",
     ]
@@ -121,7 +122,7 @@ def check_page() -> list[str]:
                 f"{number}. `{name}`",
                 rule.meaning,
                 f"{rule.passes.replace('<=', '≤').replace('>=', '≥')} {limits.get(name, 0)}",
-                "yes" * (name in defaults.admission.binding),
+                "yes" * (name in defaults.admission.binding) + "with agents" * rule.of_agents,
                 f"`{rule.flag}`, {rule.layer}",
             )
             for number, (name, rule) in enumerate(CHECKS.items(), 1)

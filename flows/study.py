@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 from prefect import flow
 
-from evoquant_core.experiments import Request, calibrate
+from evoquant_core.experiments import Itinerary, Request, calibrate, walk_forward
 from evoquant_core.protocol import Llm
 from evoquant_core.search import Executor
 from evoquant_core.study import (
@@ -59,6 +59,13 @@ def calibration_flow(study: str, request: Request) -> None:
     """Whole studies on reshuffled data."""
     runtime = _RUNTIME.get()
     calibrate(Study.open(study), request, runtime.executor, as_task, runtime.observe)
+
+
+@flow(name="walk-forward", flow_run_name="{study} walk-forward", persist_result=False)
+def walk_forward_flow(study: str, itinerary: Itinerary) -> None:
+    """Whole studies at past dates."""
+    runtime = _RUNTIME.get()
+    walk_forward(Study.open(study), itinerary, runtime.executor, as_task, runtime.observe)
 
 
 @flow(name="cycle", flow_run_name="{study} cycle {cycle}", persist_result=False)

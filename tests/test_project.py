@@ -28,7 +28,9 @@ def test_the_python_example_runs(noise, tmp_path, monkeypatch, capsys):
     assert "cs_rank(momentum_60)" in capsys.readouterr().out
 
 
-@pytest.mark.parametrize("name", ["data.folds", "expr.nodes", "stats.returns", "stats.selection"])
+@pytest.mark.parametrize(
+    "name", ["data.folds", "expr.nodes", "stats.estimates", "stats.returns", "stats.selection"]
+)
 def test_docstring_examples(name):
     results = doctest.testmod(importlib.import_module(f"evoquant_core.{name}"))
     assert results.attempted > results.failed == 0

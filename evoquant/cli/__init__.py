@@ -26,6 +26,7 @@ from . import (
     service,
     strategies,
     study,
+    walk,
 )
 
 app = typer.Typer(
@@ -47,9 +48,11 @@ app.command()(study.holdout)
 app.command()(study.verify)
 app.command()(evidence.explain)
 app.command()(evidence.calibrate)
+app.command()(walk.walk_forward)
 app.command()(loop.learn)
 app.command()(loop.diff)
 app.command()(loop.calls)
+app.command()(loop.agents)
 app.command()(live.ingest)
 app.command()(live.signals)
 app.command()(live.roll)

@@ -33,15 +33,10 @@ def submit(
     for given in formulas or []:
         if given.startswith("--"):
             raise FormulaError(f"There is no option {given}. See `evoquant submit --help`.")
-        places |= read_formulas(Path(given)) if _names_a_file(given) else {given: ""}
+        places |= read_formulas(Path(given)) if opt.names_a_file(given) else {given: ""}
     submission = study.submit(study.Study.open(location), places, earlier_trials, dialect)
     show([f"{identify(text)}  {text}" for text in submission.formulas])
     show([f"Queued for cycle {submission.cycle}. After it has run, `explain` takes these ids."])
-
-
-def _names_a_file(text: str) -> bool:
-    """No formula ends in a suffix of letters."""
-    return Path(text).suffix[1:].isalpha()
 
 
 def explain(
@@ -78,20 +73,18 @@ def calibrate(
 ) -> None:
     """Measure false admissions and power on the study's own data, reshuffled. It resumes."""
     from evoquant_core import experiments
-    from evoquant_core.protocol import read_overrides
     from evoquant_core.report import evidence, status
     from evoquant_core.search import InProcess
     from evoquant_core.study import Study
     from evoquant_tasks.services import services
 
     study = Study.open(location)
-    overrides = {key: str(value) for key, value in read_overrides(None, settings or []).items()}
     request = experiments.Request(
         noise=noise,
         planted=planted,
         sharpes=tuple(sharpe or ()),
         cycles=cycles,
-        overrides=overrides,
+        overrides=opt.overrides(settings),
     )
     request.settings(study.protocol(0))
     if in_process:

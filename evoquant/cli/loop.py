@@ -54,3 +54,18 @@ def calls(location: opt.Location, as_json: opt.Json = False) -> None:
         show_json(status.calls(exchanges))
     else:
         show(loop.calls(exchanges))
+
+
+def agents(location: opt.Location, as_json: opt.Json = False) -> None:
+    """Show what the hypothesis agents tried, what stopped each idea, and what they remember."""
+    from evoquant_core.report import agents
+    from evoquant_core.study import Study
+
+    study = Study.open(location)
+    memory = agents.memory_of(study.rounds(), study.protocol(0))
+    if as_json:
+        show_json(agents.as_data(memory))
+    elif study.protocol(0).round_size:
+        show(agents.work(memory))
+    else:
+        show(["This study has no agents. A new one has them with --set agents.share=1."])

@@ -18,8 +18,8 @@ Preset = Annotated[
     str | None,
     Option(
         metavar="NAME",
-        help="equity-daily, ashare-daily, crypto-hourly, book-hourly or equity-monthly. "
-        "By default, chosen from the bar spacing.",
+        help="equity-daily, ashare-daily, crypto-hourly, book-hourly, equity-monthly or "
+        "seads-monthly. By default, chosen from the bar spacing.",
     ),
 ]
 Config = Annotated[Path | None, Option(help="A TOML file of settings.")]
@@ -72,3 +72,15 @@ def llm(study: "Study", settings: list[str] | None) -> "Llm":
     from evoquant_core.study import llm_settings
 
     return llm_settings(study, read_overrides(None, settings or []))
+
+
+def overrides(settings: list[str] | None) -> dict[str, str]:
+    """As text, for a flow's parameters."""
+    from evoquant_core.protocol import read_overrides
+
+    return {key: str(value) for key, value in read_overrides(None, settings or []).items()}
+
+
+def names_a_file(text: str) -> bool:
+    """No formula ends in a suffix of letters."""
+    return Path(text).suffix[1:].isalpha()

@@ -2,7 +2,8 @@
 
 import time
 from collections.abc import Callable
-from typing import TypeVar
+from copy import copy
+from typing import Self, TypeVar
 
 from pydantic import BaseModel, ValidationError
 
@@ -60,6 +61,12 @@ class Model:
             else:
                 return answer
         raise (SilenceError if reply.failure else UnansweredError)(problem)
+
+    def on_record(self) -> Self:
+        """The same model with its recorded replies alone."""
+        muted = copy(self)
+        muted._provider = None
+        return muted
 
     def price(self, sent: int, received: int) -> float | None:
         """Dollars for so many tokens. None if the model's prices are unknown."""

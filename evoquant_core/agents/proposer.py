@@ -3,8 +3,10 @@
 import typing
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 from ..errors import FormulaError
+from ..expr import Expr
 from ..protocol import Prose, Protocol
 from ..search import Grammar, Trial, unsigned
 from .model import Model
@@ -42,14 +44,43 @@ class Briefing:
     def _vet(self, idea: Idea) -> Hypothesis:
         mechanism = idea.mechanism[:1000]
         try:
-            expr = unsigned(self.grammar.parse(idea.expression))
+            text = unsigned(self.read(idea.expression)).text
         except FormulaError as error:
-            refusal = str(error)
-        else:
-            if self.grammar.admits(expr):
-                return Hypothesis(mechanism=mechanism, expression=expr.text)
-            refusal = expr.unit_warning or "It is too large, or has a part that is not on offer."
-        return Hypothesis(mechanism=mechanism, expression=idea.expression[:1000], refusal=refusal)
+            text = idea.expression[:1000]
+            return Hypothesis(mechanism=mechanism, expression=text, refusal=str(error))
+        return Hypothesis(mechanism=mechanism, expression=text)
+
+    def read(self, text: str) -> Expr:
+        """Raises unless the search could have built it."""
+        expr = self.grammar.parse(text)
+        if not self.grammar.admits(unsigned(expr)):
+            raise FormulaError(
+                expr.unit_warning or "It is too large, or has a part that is not on offer."
+            )
+        return expr
+
+    @property
+    def variables(self) -> list[str]:
+        return [leaf.text for leaf in dict.fromkeys(self.grammar.tickets)]
+
+    @cached_property
+    def language(self) -> dict[str, object]:
+        """What every prompt may say of the task and its formulas."""
+        protocol, grammar = self.protocol, self.grammar
+        families: dict[str, list[str]] = {}
+        for leaf in dict.fromkeys(grammar.tickets):
+            mark = "" if leaf.unit.comparable else f" [{leaf.unit}]"
+            alone = protocol.policy.of(leaf.text).state == "active"
+            family = families.setdefault(grammar.family_of[leaf.text], [])
+            family.append(leaf.text + mark + "*" * (not alone))
+        return {
+            "bars_per_year": f"{protocol.task.bars_per_year:,.0f}",
+            "cost": f"{protocol.portfolio.cost_bps:g}",
+            "max_nodes": protocol.search.max_nodes,
+            "terminals": "\n".join(f"{name}: {', '.join(own)}" for name, own in families.items()),
+            "operators": signatures(grammar.operators),
+            "windows": ", ".join(map(str, grammar.windows)),
+        }
 
 
 class Proposer(typing.Protocol):
@@ -70,25 +101,9 @@ class ModelProposer:
         return self.model.name
 
     def propose(self, briefing: Briefing) -> Sequence[Idea]:
-        protocol, grammar = briefing.protocol, briefing.grammar
-        families: dict[str, list[str]] = {}
-        for leaf in dict.fromkeys(grammar.tickets):
-            mark = "" if leaf.unit.comparable else f" [{leaf.unit}]"
-            alone = protocol.policy.of(leaf.text).state == "active"
-            family = families.setdefault(grammar.family_of[leaf.text], [])
-            family.append(leaf.text + mark + "*" * (not alone))
-        leaders = [f"{t.expression}: net IR {t.ir:.2f}" for t in briefing.leaders[:_LEADERS]]
-        text = prompt(
-            "hypotheses",
-            count=briefing.count,
-            bars_per_year=f"{protocol.task.bars_per_year:,.0f}",
-            cost=f"{protocol.portfolio.cost_bps:g}",
-            max_nodes=protocol.search.max_nodes,
-            terminals="\n".join(f"{name}: {', '.join(own)}" for name, own in families.items()),
-            operators=signatures(grammar.operators),
-            windows=", ".join(map(str, grammar.windows)),
-            leaders="\n".join(leaders) or "None yet.",
-        )
+        best = (f"{t.expression}: net IR {t.ir:.2f}" for t in briefing.leaders[:_LEADERS])
+        leaders = "\n".join(best) or "None yet."
+        text = prompt("hypotheses", count=briefing.count, leaders=leaders, **briefing.language)
 
         def fault_in(answer: Ideas) -> str | None:
             if all(hypothesis.refusal for hypothesis in briefing.vet(answer.hypotheses)):

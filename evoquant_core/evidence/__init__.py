@@ -13,19 +13,22 @@ if TYPE_CHECKING:
     from .gaps import screen_gaps
     from .odds import Odds, overfitting_among
     from .scorecard import diagnose
+    from .screening import Screen
     from .subject import position_correlation
-    from .verdicts import Check, Gap, Status, Verdict
+    from .verdicts import GATES, Check, Gap, Status, Verdict
 else:
     __getattr__ = on_first_use(__name__)
 
 __all__ = [
     "CHECKS",
+    "GATES",
     "LEAST_BARS",
     "Backdrop",
     "Check",
     "Entry",
     "Gap",
     "Odds",
+    "Screen",
     "Status",
     "Verdict",
     "admit",

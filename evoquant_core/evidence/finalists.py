@@ -14,6 +14,8 @@ class Entry(NamedTuple):
     external: bool = False
     incumbent: bool = False
     """In the last cycle's library."""
+    stated: int = 0
+    """1 if the agents said that it earns under this sign, and -1 if under the other."""
 
 
 @dataclass(frozen=True)

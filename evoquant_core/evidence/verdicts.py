@@ -15,6 +15,19 @@ Status = Literal[
 ]
 
 
+GATES = (
+    "coverage",
+    "rank_ic",
+    "regime",
+    "collapse",
+    "novelty",
+    "partial_ic",
+    "fama_macbeth",
+    "stated_sign",
+)
+"""Of the screen that the hypothesis agents learn from, in order."""
+
+
 class Check(Frozen):
     name: str
     verdict: Literal["pass", "fail", "lacks_data", "not_applicable"]

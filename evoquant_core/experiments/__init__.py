@@ -1,12 +1,15 @@
-"""Markets where the truth is known, and how studies fare on them."""
+"""How studies fare: on markets where the truth is known, and walking forward through the past."""
 
 from .calibration import Request, calibrate
+from .itinerary import Itinerary
 from .market import Market, simulate
 from .planting import Planted, plantable
 from .rehearsal import Outcome, rehearse
 from .reshuffle import reshuffled
+from .walk import set_out, walk_forward
 
 __all__ = [
+    "Itinerary",
     "Market",
     "Outcome",
     "Planted",
@@ -15,5 +18,7 @@ __all__ = [
     "plantable",
     "rehearse",
     "reshuffled",
+    "set_out",
     "simulate",
+    "walk_forward",
 ]

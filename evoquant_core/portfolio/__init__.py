@@ -6,10 +6,10 @@ from ..exports import on_first_use
 
 if TYPE_CHECKING:
     from .book import Book, Track, centred_ranks, spearman
-    from .combiners import Combiners, fit_combiners
+    from .combiners import fit_combiners
     from .library import LibraryBooks
-    from .performance import defined, measure
-    from .records import Holding, Performance
+    from .performance import defined, measure, survives
+    from .records import Combiners, Holding, Performance
 else:
     __getattr__ = on_first_use(__name__)
 
@@ -25,4 +25,5 @@ __all__ = [
     "fit_combiners",
     "measure",
     "spearman",
+    "survives",
 ]

@@ -31,6 +31,8 @@ class Track:
     """Paid on what is held, where `cost` is paid on what is traded."""
     negated: tuple[Floats, ...] = ()
     """The gross return and turnover of the negated factor, which meets other price limits."""
+    begins: int | None = None
+    """The first bar that counts. By default, that of its first position."""
 
     def held(self, bars: slice) -> slice:
         """The part of `bars` from the book's first position on."""
@@ -41,6 +43,8 @@ class Track:
 
     @cached_property
     def _first(self) -> int:
+        if self.begins is not None:
+            return self.begins
         trades = self.turnover > 0
         return int(trades.argmax()) if trades.any() else len(trades)
 

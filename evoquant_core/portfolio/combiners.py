@@ -8,8 +8,8 @@ import numpy as np
 from ..arrays import Floats, Mask, Matrix
 from ..data import Splits
 from ..errors import EvoQuantError
-from ..protocol import Document
 from .book import Book, centred_ranks
+from .records import Combiners
 
 _RIDGE_ALPHA = 1.0
 _MOST_ROWS = 300_000
@@ -26,17 +26,6 @@ _TREES = {
     "num_threads": 1,
     "verbosity": -1,
 }
-
-
-class Combiners(Document):
-    """Fitted before the holdout, and frozen by this document's hash."""
-
-    ridge: tuple[float, ...] | None
-    """A coefficient for each factor of the library, in order."""
-    pool: tuple[int, ...]
-    """The factors that LightGBM sees: those with a positive IC and return in the last fold."""
-    lightgbm: str | None
-    """In LightGBM's own text format."""
 
 
 def features(book: Book, factors: Sequence[Matrix]) -> Matrix:
@@ -56,7 +45,7 @@ def fit_combiners(
         return inputs[bars][::step][known[::step]], target[bars][::step][known[::step]]
 
     ridge = trees = None
-    if "ridge" in kinds:
+    if "ridge" in kinds or "ridge_decile" in kinds:
         ridge = _ridge(*sample(features(book, factors), slice(0, splits.development.stop)))
     last = splits.folds[-1]
     pool = [i for i, values in enumerate(factors) if _holds(book, values, last)]

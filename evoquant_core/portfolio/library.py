@@ -4,16 +4,17 @@ from collections.abc import Iterable, Sequence
 from functools import cached_property
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ..arrays import Floats, Matrix, read_only
 from ..data import Panel
 from ..engine import correlate
 from ..protocol import Settings
 from .book import Book, Track, centred_ranks
-from .combiners import Combiners, features, lightgbm_scores, ridge_scores
+from .combiners import features, lightgbm_scores, ridge_scores
 from .execution import Desk, ratio
 from .performance import defined, measure
-from .records import Holding
+from .records import Combiners, Holding
 
 _ROUNDING = 1e-12
 
@@ -95,16 +96,15 @@ class LibraryBooks:
 
         Assets that tie with the Kth are held too.
         """
-        rules = self._settings.books
+        return self._extremes(self._mean_weights, self._settings.books.top_k)
 
-        def side(liking: Floats) -> Floats:
-            liking = np.where(self._universe, np.maximum(liking, 0), 0)
-            place = min(rules.top_k, liking.shape[1])
-            chosen = (liking > 0) & (liking >= np.partition(liking, -place, axis=1)[:, [-place]])
-            return _fully_invested(chosen.astype(float))
-
-        longs = side(self._mean_weights)
-        return (longs - side(-self._mean_weights)) / 2 if rules.shorting else longs
+    def ridge_decile(self) -> Floats | None:
+        """The same for the tenth of the universe that `ridge` likes most, and least."""
+        weights, tenth = (
+            self.ridge(),
+            np.maximum(self._universe.sum(axis=1, keepdims=True) // 10, 1),
+        )
+        return None if weights is None else self._extremes(weights, tenth)
 
     def long_only(self) -> Floats:
         """The equal-weighted universe plus `equal_weight`, with no weight below 0."""
@@ -112,11 +112,23 @@ class LibraryBooks:
         tilted = np.maximum(self._market + self._mean_weights, 0)
         return _fully_invested(np.where(invested, tilted, 0))
 
+    def _extremes(self, weights: Floats, count: int | NDArray[np.int64]) -> Floats:
+        places = np.broadcast_to(-np.minimum(count, weights.shape[1]), (len(weights), 1))
+
+        def side(liking: Floats) -> Floats:
+            liking = np.where(self._universe, np.maximum(liking, 0), 0)
+            least = np.take_along_axis(np.sort(liking, axis=1), places, axis=1)
+            return _fully_invested(((liking > 0) & (liking >= least)).astype(float))
+
+        longs = side(weights)
+        return (longs - side(-weights)) / 2 if self._settings.books.shorting else longs
+
     def _limited(self, kind: str, wanted: Floats) -> Floats:
         return (self._desk.limited_long if self._is_long(kind) else self._desk.limited)(wanted)
 
     def _is_long(self, kind: str) -> bool:
-        return kind == "long_only" or (kind == "top_k" and not self._settings.books.shorting)
+        picks = kind in ("top_k", "ridge_decile")
+        return kind == "long_only" or (picks and not self._settings.books.shorting)
 
     @cached_property
     def _mean_weights(self) -> Floats:

@@ -8,6 +8,8 @@ from .. import stats
 from .book import Track
 from .records import Performance
 
+_SIGNIFICANT = 1.96
+
 
 def defined(value: float) -> float | None:
     return value if math.isfinite(value) else None
@@ -36,3 +38,10 @@ def measure(track: Track, bars: slice, bars_per_year: float) -> Performance:
         annual_return_arithmetic=defined(stats.mean(net) * bars_per_year),
         max_drawdown=defined(stats.max_drawdown(net)),
     )
+
+
+def survives(track: Track, before: slice, after: slice) -> bool:
+    """Whether its rank IC is significant afterwards, with the sign that it had before."""
+    assert track.rank_ic is not None
+    earlier, later = (stats.newey_west_t(track.rank_ic[bars]) for bars in (before, after))
+    return abs(later) >= _SIGNIFICANT and earlier * later > 0

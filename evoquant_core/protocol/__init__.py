@@ -1,5 +1,6 @@
 """The frozen rules that a cycle runs under."""
 
+from .agents import MOST_IN_A_ROUND, Agents
 from .cards import Card, Example
 from .document import FORMAT, Document, Frozen, Prose, printable, sha256
 from .loop import Llm, Patch, Plan, Policy, Standing
@@ -20,7 +21,9 @@ from .presets import PRESETS
 
 __all__ = [
     "FORMAT",
+    "MOST_IN_A_ROUND",
     "PRESETS",
+    "Agents",
     "Books",
     "Card",
     "Contract",

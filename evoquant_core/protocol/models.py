@@ -4,7 +4,7 @@ task        `task`, and the `contract` that binds it to data
 terminals   `terminals`, resolved in `vocabulary`
 operators   `operators`, resolved in `vocabulary`
 evaluation  `fitness`, `portfolio`, `evidence`, `checks`, `admission`, `books`
-budgets     `search`, `nulls`, and the real world's `policy`
+budgets     `search`, `agents`, `nulls`, and the real world's `policy`
 """
 
 import math
@@ -12,6 +12,7 @@ from typing import Annotated, Literal, Self, get_args
 
 from pydantic import Field, model_validator
 
+from .agents import MOST_IN_A_ROUND, Agents
 from .cards import Card
 from .checks import BINDING, Thresholds
 from .document import Document, Frozen
@@ -102,7 +103,8 @@ class Evidence(Frozen):
     references: tuple[str, ...] = Field(
         (),
         max_length=500,
-        description="Known factors that novelty is judged against, as formulas or `alpha158`.",
+        description="Known factors that novelty is judged against: formulas, `alpha158`, or "
+        "`all_fields`.",
     )
     seeds: int = Field(2, ge=0, le=20, description="Repeats of the real search under other seeds.")
 
@@ -121,15 +123,19 @@ class Admission(Frozen):
     finalists: int = Field(20, ge=1, le=500, description="Elites that meet the checks each cycle.")
 
 
-BookKind = Literal["equal_weight", "inverse_volatility", "ridge", "lightgbm", "top_k", "long_only"]
+BookKind = Literal[
+    "equal_weight", "inverse_volatility", "ridge", "lightgbm", "top_k", "long_only", "ridge_decile"
+]
 
 
 class Books(Frozen):
     kinds: tuple[BookKind, ...] = Field(
-        get_args(BookKind),
+        tuple(kind for kind in get_args(BookKind) if kind != "ridge_decile"),
         description="The books that hold the library. The first is the main one.",
     )
-    shorting: bool = Field(True, description="If false, `top_k` is long only, against the market.")
+    shorting: bool = Field(
+        True, description="If false, `top_k` and `ridge_decile` are long only, against the market."
+    )
     top_k: int = Field(20, ge=1, le=10_000, description="Assets on each side of `top_k`.")
     volatility_target: float = Field(
         0, ge=0, le=10, description="Annual volatility of a long-short book; 0 is no targeting."
@@ -216,6 +222,7 @@ class Settings(Frozen):
     admission: Admission = Admission()
     books: Books = Books()
     search: Search = Search()
+    agents: Agents = Field(Agents(), exclude_if=lambda chosen: chosen == Agents())
     nulls: Nulls = Nulls()
     loop: Loop = Loop()
     llm: Llm = Llm()
@@ -224,6 +231,12 @@ class Settings(Frozen):
     @property
     def level(self) -> float:
         return self.admission.level or cycle_level(self.task.max_cycles)
+
+    @property
+    def round_size(self) -> int:
+        """The most formulas that the agents bring to one generation."""
+        wanted = math.ceil(round(self.agents.share * self.search.population, 6))
+        return min(wanted, MOST_IN_A_ROUND) * self.search.evolve
 
     @property
     def most_nulls(self) -> int:
@@ -326,6 +339,8 @@ class Protocol(Settings, Document):
 
     @property
     def least_format(self) -> int:
+        if self.agents != Agents() or "ridge_decile" in self.books.kinds:
+            return 3
         newer = self.compute != Compute() or self.market != Market() or self.terminals.include
         return 2 if newer or self.contract.eras or self.contract.extensions else 1
 

@@ -36,3 +36,24 @@ PRESETS: dict[str, dict[str, object]] = {
         "nulls.block": 3,
     },
 }
+# The gate, combiner and book of "Agentic Empirical Asset Pricing: Methodological Foundations",
+# with the checks on the data and the null worlds, which no study goes without.
+PRESETS["seads-monthly"] = PRESETS["equity-monthly"] | {
+    "agents.share": 1,
+    "search.population": 30,
+    "search.elites_per_family": 15,
+    "fitness.metric": "rank_ic",
+    "portfolio.weights": "rank",
+    "evidence.references": ("all_fields",),
+    "evidence.seeds": 0,
+    "admission.binding": (
+        *("leakage", "units", "gaps", "selection"),
+        *("coverage", "rank_ic", "out_of_period", "collapse"),
+        *("duplicate", "novelty", "partial_ic", "fama_macbeth"),
+    ),
+    "books.kinds": ("ridge_decile", "ridge", "equal_weight"),
+    "loop.lifecycle": False,
+    "loop.review": False,
+    "llm.max_calls": 8000,
+    "llm.max_tokens": 4000,
+}

@@ -8,6 +8,7 @@ from ..agents import CallLedger, Exchange
 from ..protocol import Standing
 from ..review import Decision, Validation
 from ..study import Comparison, Lesson, Review, Study, waiting
+from .agents import tally
 from .layout import Lines, heading, notes, number, table
 
 
@@ -27,6 +28,8 @@ def outlook(study: Study) -> Lines:
         yield f"{cards} card(s) wait for the next cycle."
     for cycle in range(study.completed):
         yield from notes(f"Warning: in cycle {cycle}, {text}." for text in fallbacks(study, cycle))
+    if rounds := [held for held in study.rounds() if held.attempts]:
+        yield tally(rounds) + " `agents` lists them."
     if exchanges := CallLedger(study.objects).exchanges():
         yield _spending(exchanges) + " `calls` lists them."
 
@@ -35,6 +38,11 @@ def fallbacks(study: Study, cycle: int) -> list[str]:
     found, review, hypotheses = [], study.review(cycle), study.hypotheses(cycle)
     if hypotheses and hypotheses.fallback:
         found.append(f"{hypotheses.proposer} seeded nothing: {hypotheses.fallback}")
+    rounds = study.rounds(cycle)
+    if reasons := [held.fallback for held in rounds if held.fallback]:
+        found.append(f"the agents lacked answers in {len(reasons)} round(s): {reasons[0]}")
+    if empty := sum(not held.tried for held in rounds):
+        found.append(f"GP bred {empty} generation(s) to which the agents brought no formula")
     if review.fallback:
         found.append(f"the rule-based reviewer stood in for {review.asked}: {review.fallback}")
     return found

@@ -15,6 +15,7 @@ from ..study import (
     Opening,
     Study,
     Submission,
+    Walk,
     waiting,
 )
 from .loop import fallbacks, total_cost
@@ -40,6 +41,7 @@ def status(study: Study) -> dict[str, Any]:
         "estimated_weakest_sharpe": weakest_detectable(study, records[-1]) if records else None,
         "model": {"calls": len(exchanges), "cost": total_cost(exchanges)},
         "calibration": calibration(measured) if (measured := study.calibration()) else None,
+        "walk_forward": walk(walked, brief=True) if (walked := study.walk()) else None,
         "data_version": data_version(study),
         "ingestions": [ingestion(one) for one in study.ingestions()],
         "signals": issue(issues[-1]) if (issues := study.issues()) else None,
@@ -71,6 +73,20 @@ def holdout(study: Study, opening: Opening) -> dict[str, Any]:
 
 def calibration(measured: Calibration) -> dict[str, Any]:
     return measured.model_dump(mode="json", exclude={"format"})
+
+
+def walk(walked: Walk, brief: bool = False) -> dict[str, Any]:
+    """The fitted combiners stay in the store."""
+    pick = {"combiners": True}
+    journeys = (
+        True
+        if brief
+        else {
+            "__all__": {"choices": {"__all__": {"format": True, "library": pick, "winner": pick}}}
+        }
+    )
+    left_out: Any = {"format": True, "proposers": {"__all__": {"journeys": journeys}}}
+    return walked.model_dump(mode="json", exclude=left_out)
 
 
 def explanation(dossier: "Dossier") -> dict[str, Any]:
@@ -116,6 +132,7 @@ def _cycle(study: Study, record: CycleRecord) -> dict[str, Any]:
     return {
         **record.model_dump(mode="json", include=shown),
         "admitted": [verdict.id for verdict in record.admitted],
+        "effective_factors": record.effective_factors,
         "lapsed": [verdict.id for verdict in record.verdicts if verdict.outcome == "lapsed"],
         "family_share": review.figures.get("search.family_share"),
         "family_entropy": review.figures.get("search.family_entropy"),

@@ -112,6 +112,8 @@ def _library(study: Study, record: CycleRecord) -> Lines:
     if record.admitted:
         yield f"{len(record.admitted)} factor(s) admitted. Selection flatters their development IR."
         yield _verdicts(record.admitted + lapsed)
+        if len(record.admitted) > 1:
+            yield f"They are as diverse as {record.effective_factors:.1f} independent factors."
     else:
         yield Text("Nothing admitted." + " The nearest misses:" * bool(record.verdicts), "bold")
         rejected = [verdict for verdict in record.verdicts if verdict.outcome == "rejected"]

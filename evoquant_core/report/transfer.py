@@ -60,6 +60,7 @@ def _audit(audit: Audit) -> Table:
             "Development's best": f"{audit.winner}: IR changed by {change}, sign {audit.signs}",
             "Its holdout rank": rank,
             "Kept their sign": str(audit.sign_survival or "n/a"),
+            "Rank IC survived": str(audit.survival or "n/a"),
         }
     )
 

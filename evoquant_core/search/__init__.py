@@ -6,7 +6,7 @@ from ..exports import on_first_use
 
 if TYPE_CHECKING:
     from .arena import Arena
-    from .breeding import Candidate
+    from .breeding import Candidate, Guests
     from .executor import Executor, InProcess
     from .fitness import Fit, fit, fit_either_way
     from .generation import evolve, extra_round, rescored, sketched
@@ -27,6 +27,7 @@ __all__ = [
     "Executor",
     "Fit",
     "Grammar",
+    "Guests",
     "InProcess",
     "Trial",
     "World",

@@ -1,7 +1,7 @@
 """Chooses the formulas that a world tries in one generation."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import combinations, islice
 from random import Random
 from typing import NamedTuple
@@ -20,6 +20,7 @@ _SWEEP_SHARE = 0.8
 _SIMPLE = (*SCALE_FREE, "ts_mean", "delta", "ts_std")
 _MOST_IMMIGRANTS = 0.5
 _TRIES = 100
+_LEADERS = 20
 
 
 class Candidate(NamedTuple):
@@ -28,15 +29,31 @@ class Candidate(NamedTuple):
     parents: str = ""
 
 
+class Guests(NamedTuple):
+    """The formulas that the agents bring to a generation."""
+
+    candidates: tuple[Candidate, ...] = ()
+    informed: bool = False
+    """Whether they were written with a knowledge of results on the real labels."""
+
+
 class Order(NamedTuple):
     world: World
     cycle: int
     generation: int
+    guests: Guests = Guests()
 
 
 def breed(arena: Arena, order: Order) -> list[Candidate]:
-    """Exactly `search.population` candidates: every world spends the same budget."""
-    return _Breeder(arena, order).generation()
+    """`search.population` candidates, in which guests take their places. Where the agents replace
+    GP, there are only the guests and the elites. No world spends less than the real one on new
+    formulas.
+    """
+    breeder, count = _Breeder(arena, order), len(order.guests.candidates)
+    hosted = breeder.hosted(order.guests)
+    if count and arena.protocol.agents.share == 1:
+        return hosted + (breeder.elites() if order.generation == 0 else [])
+    return hosted + breeder.generation(max(arena.protocol.search.population - count, 0))
 
 
 def breed_from_best(arena: Arena, order: tuple[Order, int]) -> list[Candidate]:
@@ -55,10 +72,28 @@ class _Breeder:
         self._shares = Counter(trial.family for trial in order.world.survivors)
         self._parse = recaller(arena.grammar.leaves)
 
-    def generation(self) -> list[Candidate]:
-        size, world = self._rules.population, self._world
-        evolving = self._rules.evolve
-        candidates = self._opening() if self._first and evolving else []
+    def hosted(self, guests: Guests) -> list[Candidate]:
+        """A null world scores the same formulas, which is an exact match for those written blind.
+        For each of the others it also breeds from its own best, as the agents may have done.
+        """
+        for candidate in guests.candidates:
+            self._claim(candidate.text)
+        if self._world.number <= REAL:
+            return list(guests.candidates)
+        mirrored = [Candidate(candidate.text, "mirrored") for candidate in guests.candidates]
+        known = sorted(self._world.survivors, key=lambda trial: -trial.ir)[:_LEADERS]
+        count = len(mirrored) * guests.informed
+        return mirrored + self._matching(known or self._world.leaders, count)
+
+    def elites(self) -> list[Candidate]:
+        return [
+            Candidate(unsigned(self._parse(trial.expression)).text, "elite", trial.id)
+            for trial in self._world.inherited
+        ]
+
+    def generation(self, size: int) -> list[Candidate]:
+        world, evolving = self._world, self._rules.evolve
+        candidates = self._opening(size) if self._first and evolving else []
         # A clone's place goes to an immigrant in the generation after it.
         wanted = round(self._rules.immigrants * size)
         immigrants = max(wanted, min(wanted + world.clones, int(_MOST_IMMIGRANTS * size)))
@@ -83,13 +118,12 @@ class _Breeder:
                     return Candidate(child.text, "matched", best.id)
         return None
 
-    def _opening(self) -> list[Candidate]:
-        size, world = self._rules.population, self._world
-        elites = [
-            Candidate(unsigned(self._parse(trial.expression)).text, "elite", trial.id)
-            for trial in world.inherited
-        ]
-        elites += self._matching() if world.number > REAL and world.inherited else self._seeds()
+    def _opening(self, size: int) -> list[Candidate]:
+        world, elites = self._world, self.elites()
+        if world.number > REAL and world.inherited:
+            elites += self._matching(world.leaders, len(world.seeds))
+        else:
+            elites += self._seeds()
         room = max(int(_SWEEP_SHARE * size) - len(elites), 0)
         sweep = _sweep(self._grammar, stream(*self._place, "sweep"))
         fresh = filter(self._takes, sweep)
@@ -99,18 +133,18 @@ class _Breeder:
         seeds = (unsigned(self._parse(text)) for text in self._world.seeds)
         return [Candidate(expr.text, "hypothesis") for expr in seeds if self._takes(expr)]
 
-    def _matching(self) -> list[Candidate]:
+    def _matching(self, leaders: Sequence[Trial], count: int) -> list[Candidate]:
         """What a greedy model would make of this null world's elites, had it been shown them.
 
         The sum of two lucky formulas looks better than either, so mutants alone are no match.
         """
-        leaders = self._world.leaders
+        best = leaders[0] if leaders else None
         pairs = sorted(combinations(leaders, 2), key=lambda pair: -pair[0].ir - pair[1].ir)
         blends, matched = filter(None, (self._blend(*pair) for pair in pairs)), []
-        for slot in range(len(self._world.seeds)):
+        for slot in range(count):
             random = stream(*self._place, "matched", slot)
             blend = None if slot % 2 else next(blends, None)
-            matched.append(blend or self._child_of(leaders[0], random) or self._immigrant(random))
+            matched.append(blend or self._child_of(best, random) or self._immigrant(random))
         return matched
 
     def _blend(self, mother: Trial, father: Trial) -> Candidate | None:
@@ -133,7 +167,7 @@ class _Breeder:
                 child = unsigned(mutate(self._grammar, random, unsigned(trees[0])))
             if child not in map(unsigned, trees) and self._grammar.admits(child):
                 ids = " ".join(parent.id for parent in parents)
-                return Candidate(child.text, origin, ids) if self._claim(child) else None
+                return Candidate(child.text, origin, ids) if self._claim(child.text) else None
         return None
 
     def _select(self, random: Random) -> Trial:
@@ -158,11 +192,11 @@ class _Breeder:
         return Candidate(expr.text, "immigrant")
 
     def _takes(self, expr: Expr) -> bool:
-        return self._grammar.admits(expr) and self._claim(expr)
+        return self._grammar.admits(expr) and self._claim(expr.text)
 
-    def _claim(self, expr: Expr) -> bool:
+    def _claim(self, formula: str) -> bool:
         """Whether the formula is new to this world, under either sign. If so, it no longer is."""
-        numbers = id_numbers(identify(text) for text in (expr.text, f"neg({expr})"))
+        numbers = id_numbers(identify(text) for text in (formula, f"neg({formula})"))
         new = self._tried.isdisjoint(numbers)
         self._tried.add(numbers[0])
         return new

@@ -9,7 +9,7 @@ import numpy as np
 
 from ..expr import call, identify
 from .arena import Arena
-from .breeding import Candidate, Order, breed, breed_from_best
+from .breeding import Candidate, Guests, Order, breed, breed_from_best
 from .executor import Executor
 from .fitness import fit, fit_either_way
 from .selection import select
@@ -19,6 +19,7 @@ from .world import REAL, World
 
 _BATCH = range(10, 500)
 """Candidates in a unit of work. It holds fewer only where a worker would otherwise have none."""
+_NONE = Guests()
 CARRIED = -1
 """The generation of the trials that a rolled study begins with."""
 
@@ -32,10 +33,16 @@ class _Batch(NamedTuple):
 
 
 def evolve(
-    arena: Arena, worlds: Sequence[World], cycle: int, generation: int, executor: Executor
+    arena: Arena,
+    worlds: Sequence[World],
+    cycle: int,
+    generation: int,
+    executor: Executor,
+    guests: Guests = _NONE,
 ) -> tuple[list[World], list[Trial]]:
     """The worlds after the generation, and its trials by world and slot."""
-    bred = executor.map(breed, arena, _orders(worlds, cycle, generation))
+    orders = [order._replace(guests=guests) for order in _orders(worlds, cycle, generation)]
+    bred = executor.map(breed, arena, orders)
     entries = {world.number: own for world, own in zip(worlds, bred, strict=True)}
     scored = _score(arena, entries, cycle, generation, executor)
     selected = executor.map(_select, arena, [(world, *scored[world.number]) for world in worlds])

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from random import Random
 
+from ..errors import FormulaError
 from ..expr import CONDITION, Expr, call
 from .grammar import Grammar
 
@@ -25,7 +26,10 @@ def mutate(grammar: Grammar, random: Random, parent: Expr) -> Expr:
     if node.unit == CONDITION:
         return parent
     change = random.choices(list(_MUTATIONS), list(_MUTATIONS.values()))[0]
-    return grammar.freed(random, parent.replaced(index, change(grammar, random, node)))
+    try:
+        return grammar.freed(random, parent.replaced(index, change(grammar, random, node)))
+    except FormulaError:  # a card or a library may bring an operator whose number is no window
+        return parent
 
 
 def _pick(random: Random, expr: Expr) -> tuple[int, Expr]:
@@ -56,7 +60,7 @@ def _point(grammar: Grammar, random: Random, node: Expr) -> Expr:
         for op in grammar.operators.values()
         if (len(op.inputs), op.literals) == shape and op.name != "gt"
     ]
-    return call(random.choice(peers).name, node.args, node.literals)
+    return call(random.choice(peers or [node.op]).name, node.args, node.literals)
 
 
 def _wrap(grammar: Grammar, random: Random, node: Expr) -> Expr:

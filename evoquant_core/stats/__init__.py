@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 from ..exports import on_first_use
 
 if TYPE_CHECKING:
+    from .estimates import Estimate
     from .overfitting import backtest_overfitting, deflated_sharpe
     from .proportions import Proportion
     from .returns import (
@@ -21,6 +22,7 @@ else:
     __getattr__ = on_first_use(__name__)
 
 __all__ = [
+    "Estimate",
     "Proportion",
     "backtest_overfitting",
     "bonferroni_t",

@@ -34,8 +34,9 @@ if TYPE_CHECKING:
     from .settling import settle
     from .state import Study
     from .steps import OutOfTimeError, Progress, Step, directly, unobserved, until
-    from .submitting import submit
+    from .submitting import accepted_formulas, submit
     from .verification import Verification, verify
+    from .walk_records import Choice, Contender, Journey, Pick, Walk
 else:
     __getattr__ = on_first_use(__name__)
 
@@ -43,17 +44,21 @@ __all__ = [
     "Advisers",
     "Calibration",
     "Charter",
+    "Choice",
     "Comparison",
+    "Contender",
     "CycleRecord",
     "Decay",
     "Dossier",
     "Factor",
     "Ingestion",
     "Issue",
+    "Journey",
     "Lesson",
     "Lineage",
     "Opening",
     "OutOfTimeError",
+    "Pick",
     "Plan",
     "Power",
     "Progress",
@@ -66,6 +71,8 @@ __all__ = [
     "Submission",
     "Transfer",
     "Verification",
+    "Walk",
+    "accepted_formulas",
     "advisers_of",
     "arena_of",
     "bar_to_pass",

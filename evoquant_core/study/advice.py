@@ -1,5 +1,6 @@
 """Who advises a cycle, and the hypotheses that open it."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from ..agents import Briefing, CallLedger, Model, ModelProposer, Proposer, UnansweredError
@@ -12,12 +13,18 @@ from .resume import opening_worlds
 from .state import Study
 
 
+def _nobody(generation: int) -> None:
+    return None
+
+
 @dataclass(frozen=True)
 class Advisers:
-    """With neither, a cycle has no hypotheses and the rules review it."""
+    """With none, a cycle has no hypotheses and the rules review it."""
 
     proposer: Proposer | None = None
     reviewer: Reviewer | None = None
+    agents: Callable[[int], Model | None] = _nobody
+    """The model behind the agents in the round of each generation."""
 
 
 def llm_settings(study: Study, overrides: Overrides) -> Llm:
@@ -33,7 +40,7 @@ def advisers_of(study: Study, settings: Llm) -> Advisers:
     if not settings.model:
         return Advisers()
     model = Model(settings, CallLedger(study.objects))
-    return Advisers(ModelProposer(model), ModelReviewer(model))
+    return Advisers(ModelProposer(model), ModelReviewer(model), lambda _: model)
 
 
 def recorded_advisers(study: Study, cycle: int) -> Advisers:
@@ -43,17 +50,22 @@ def recorded_advisers(study: Study, cycle: int) -> Advisers:
         return Model(Llm(model=name), CallLedger(study.objects), live=False)
 
     hypotheses, asked = study.hypotheses(cycle), study.review(cycle).asked
+    names = [held.proposer for held in study.rounds(cycle)]
     return Advisers(
         ModelProposer(model(hypotheses.proposer)) if hypotheses else None,
         ModelReviewer(model(asked)) if asked else None,
+        lambda generation: model(names[generation]) if names[generation] else None,
     )
 
 
 def seed_cycle(study: Study, arena: Arena, proposer: Proposer) -> None:
-    """Commits the hypotheses once, so that a resume opens with the same ones."""
+    """Commits the hypotheses once, so that a resume opens with the same ones. Agents replace
+    them.
+    """
     cycle, protocol = study.completed, arena.protocol
     count = min(protocol.loop.hypotheses, protocol.search.population // 4) * protocol.search.evolve
-    if not count or study.hypotheses(cycle) or study.commits("generation", cycle):
+    begun = study.hypotheses(cycle) or study.commits("generation", cycle)
+    if not count or begun or protocol.round_size:
         return
     (real,) = opening_worlds(study, cycle, 0, {REAL: protocol.policy})
     briefing = Briefing(cycle, protocol, arena.grammar.under(protocol.policy), real.leaders, count)

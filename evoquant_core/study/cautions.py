@@ -27,7 +27,19 @@ def cautions(draft: Draft, inspection: Inspection, simulated: bool) -> list[str]
         *_on_the_market(draft.protocol, inspection),
         *([] if simulated else _on_the_data(inspection)),
         *_on_the_search(draft),
+        *_on_the_agents(draft.protocol),
     ]
+
+
+def _on_the_agents(protocol: Protocol) -> Iterator[str]:
+    calls = 2 * (protocol.round_size + 1) * protocol.search.generations
+    if protocol.round_size and not protocol.llm.model:
+        yield "The agents have no model. Give `run` one with --set llm.model=, or GP stands in."
+    if protocol.round_size and calls > protocol.llm.max_calls:
+        yield (
+            f"Warning: the agents make about {calls:,} calls a cycle, and llm.max_calls is "
+            f"{protocol.llm.max_calls:,}. Raise it, or lower agents.share."
+        )
 
 
 def _on_the_market(protocol: Protocol, inspection: Inspection) -> Iterator[str]:

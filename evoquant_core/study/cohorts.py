@@ -19,6 +19,7 @@ from ..search import (
     Arena,
     Candidate,
     Executor,
+    Guests,
     World,
     evolve,
     extra_round,
@@ -182,8 +183,18 @@ class Runner:
             self.step(f"policies of cohort {cohort}", derive)
         return stored(self.cycle) | ({} if cohort else {REAL: protocol.policy})
 
+    def _guests(self, generation: int) -> Guests:
+        for held in self.study.rounds(self.cycle)[generation:][:1]:
+            candidates = (
+                Candidate(one.formula, "reworked" if one.parent else "proposed", one.parent or "")
+                for one in held.tried
+            )
+            return Guests(tuple(candidates), held.informed)
+        return Guests()
+
     def _generation(self, cohort: int, worlds: Sequence[World], generation: int) -> list[World]:
-        evolved, trials = evolve(self.arena, worlds, self.cycle, generation, self.executor)
+        guests = self._guests(generation)
+        evolved, trials = evolve(self.arena, worlds, self.cycle, generation, self.executor, guests)
         survivors = [trial for world in evolved for trial in world.survivors]
         tables = {"trials": to_table(trials), "survivors": to_table(survivors)}
         stored = {role: self.study.objects.put_table(table) for role, table in tables.items()}

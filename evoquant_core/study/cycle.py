@@ -14,6 +14,7 @@ from .advice import Advisers, advisers_of, seed_cycle
 from .cohorts import Runner, arena_of
 from .inbox import take_in
 from .records import CycleRecord, Factor, Review
+from .rounds import hold_rounds
 from .slate import Slate, draw_up, odds_of, real_trials
 from .state import Study
 from .steps import Progress, Step, directly, unobserved
@@ -44,6 +45,7 @@ def run_cycle(
         observe(Progress(f"Cycle {cycle}, hypotheses", 0, 1, unit="questions"))
         step("hypotheses", lambda: seed_cycle(study, arena, proposer))
         observe(Progress(f"Cycle {cycle}, hypotheses", 1, 1, unit="questions"))
+    hold_rounds(study, arena, advisers.agents, step, observe)
     worlds = runner.search(cohort=0)
     slate = step("simplify", lambda: draw_up(runner, worlds))
     step("extra trials", lambda: runner.extra(0, worlds, slate.untried, slate.matched))

@@ -27,8 +27,9 @@ def draft_protocol(
     panel: Panel, preset: str, settings: Settings, extensions: Mapping[str, str] | None = None
 ) -> Draft:
     """`extensions` holds the hash of each file that the study is to use."""
-    checks = checks_of(extensions or {})
-    check_known("admission.binding", settings.admission.binding, checks)
+    known = checks_of(extensions or {}, agents=True)
+    check_known("admission.binding", settings.admission.binding, known)
+    checks = checks_of(extensions or {}, agents=bool(settings.round_size))
     if "selection" not in settings.admission.binding:
         raise SettingsError("admission.binding must include selection: without it, luck passes.")
     start, block = plan_development(panel, settings)
@@ -48,7 +49,7 @@ def draft_protocol(
     vocabulary, sparse = choose_vocabulary(panel, settings, splits, contract)
     queue = first_queue(settings, contract, vocabulary)
     # What is derived by default is written down, so that no later release can change it.
-    binding = settings.admission.binding
+    binding = tuple(name for name in settings.admission.binding if name in checks)
     binding += tuple(name for name, rule in checks.items() if rule.binds and name not in binding)
     admission = {"level": settings.level, "binding": binding}
     resolved = {
@@ -76,7 +77,7 @@ def found(study: Study, protocol: Protocol, bars: Bars, objects: Mapping[str, st
 def _departures(settings: Settings) -> tuple[str, ...]:
     usual = dict(Thresholds())
     changed = [f"checks.{name}" for name, value in settings.checks if value != usual[name]]
-    if set(settings.admission.binding) != set(BINDING):
+    if set(settings.admission.binding) - {"stated_sign"} != set(BINDING):
         changed.append("admission.binding")
     if settings.level != cycle_level(settings.task.max_cycles):
         changed.append("admission.level")

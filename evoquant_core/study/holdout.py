@@ -8,7 +8,7 @@ from ..data import Panel, Splits
 from ..engine import Evaluator
 from ..errors import StudyError
 from ..expr import identify, parse
-from ..portfolio import Book, Combiners, LibraryBooks, measure
+from ..portfolio import Book, Combiners, LibraryBooks, measure, survives
 from ..terminals import Names, leaves_of
 from .records import Audit, Factor, Opening, Transfer
 from .state import Study
@@ -48,6 +48,7 @@ def open_holdout(study: Study, rejected: Sequence[str] = ()) -> Opening:
             holdout=after,
             required_ir=required,
             confirmed=after.ir is not None and after.ir >= required,
+            survived=survives(track, development, holdout),
         )
 
     books = {}
@@ -56,6 +57,7 @@ def open_holdout(study: Study, rejected: Sequence[str] = ()) -> Opening:
         books = LibraryBooks(panel, protocol, list(values.values()), combiners).figures(holdout)
     transfers = tuple(map(transfer, values))
     opening = Opening(
+        format=3 if values or others else 1,
         cycle=cycle,
         exposures=study.exposures(),
         taken=taken,
@@ -89,4 +91,5 @@ def audit_transfer(transfers: Sequence[Transfer]) -> Audit | None:
         signs=" to ".join("+" if (ir or 0) > 0 else "-" for ir in (before.ir, after.ir)),
         winner_percentile=100 * sum(ir <= (after.ir or 0) for ir in later) / len(later),
         sign_survival=stats.Proportion.among(kept) if kept else None,
+        survival=stats.Proportion.among([bool(transfer.survived) for transfer in transfers]),
     )

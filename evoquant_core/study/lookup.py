@@ -51,4 +51,5 @@ def mechanism_of(study: Study, trial: Trial) -> str | None:
         for idea in found.ideas:
             if trial.expression in (idea.expression, f"neg({idea.expression})"):
                 return idea.mechanism
-    return None
+    tried = (attempt for held in study.rounds() for attempt in held.tried)
+    return next((one.rationale for one in tried if one.trial == trial.expression), None)

@@ -1,5 +1,6 @@
 """The documents that a study stores, besides its protocols."""
 
+from statistics import fmean
 from typing import TYPE_CHECKING, Self
 
 from pydantic import Field
@@ -149,6 +150,16 @@ class CycleRecord(Document):
     def admitted(self) -> list[Verdict]:
         return [verdict for verdict in self.verdicts if verdict.outcome == "admitted"]
 
+    @property
+    def effective_factors(self) -> float:
+        """n / (1 + (n - 1) r), where r is the mean size of the correlations of their positions."""
+        count, library = len(self.admitted), self.admitted
+        sizes = [
+            size for verdict in library for size in verdict.check("redundancy").detail.values()
+        ]
+        known = [size for size in sizes if size is not None]
+        return count / (1 + (count - 1) * fmean(known)) if known else count
+
 
 class Transfer(Frozen):
     id: str
@@ -158,6 +169,8 @@ class Transfer(Frozen):
     holdout: Performance
     required_ir: float
     confirmed: bool
+    survived: bool | None = Field(None, exclude_if=lambda known: known is None)
+    """Whether its rank IC has a t of 1.96 or more, in the direction that it had on development."""
 
 
 class Audit(Frozen):
@@ -174,6 +187,7 @@ class Audit(Frozen):
     signs: str
     winner_percentile: float
     sign_survival: Proportion | None
+    survival: Proportion | None = Field(None, exclude_if=lambda known: known is None)
 
 
 class Opening(Document):

@@ -16,6 +16,7 @@ from .cohorts import Runner
 from .hurdle import bar_to_pass
 from .inbox import received
 from .records import Submission
+from .state import Study
 
 _RIVALS = 5
 _UNSHAPED = 100
@@ -41,8 +42,8 @@ def real_trials(runner: Runner) -> list[Trial]:
 
 
 def draw_up(runner: Runner, worlds: Sequence[World]) -> Slate:
-    """The last library, the archive, the best of each size, researchers' formulas, and the simpler
-    forms of any of them that leads the null worlds.
+    """The last library, the archive, the best of each size, what passed the agents' screen,
+    researchers' formulas, and the simpler forms of any of them that leads the null worlds.
     """
     study, arena, cycle, protocol = runner.study, runner.arena, runner.cycle, runner.arena.protocol
     bred = [t for t in real_trials(runner) if 0 <= t.generation < protocol.search.generations]
@@ -55,7 +56,9 @@ def draw_up(runner: Runner, worlds: Sequence[World]) -> Slate:
     entries: dict[str, Entry] = {}
     for verdict in study.library():
         entries[verdict.expression] = Entry(verdict.expression, verdict.external, incumbent=True)
-    for text in (trial.expression for trial in elites + frontier(bred)):
+    passed = [text for held in study.rounds(cycle) for text in held.passed]
+    chosen = [trial.expression for trial in elites + frontier(bred)]
+    for text in chosen + passed:
         entries.setdefault(text, Entry(text, _has_unknown_past(protocol, text)))
     untried = []
     for text, as_offered in externals.items():
@@ -74,7 +77,16 @@ def draw_up(runner: Runner, worlds: Sequence[World]) -> Slate:
             if text not in tried:
                 untried.append(_candidate(runner, text, "promoted", parent.expression))
     declared = sum(offer.earlier_trials for offer in offers)
-    return Slate(tuple(entries.values()), tuple(untried), declared)
+    signs = _stated_signs(study)
+    claimed = (entry._replace(stated=signs.get(text, 0)) for text, entry in entries.items())
+    return Slate(tuple(claimed), tuple(untried), declared)
+
+
+def _stated_signs(study: Study) -> dict[str, int]:
+    """Of each formula of the agents, and of its negation."""
+    tried = [attempt for held in study.rounds() for attempt in held.tried]
+    signs = {attempt.formula: attempt.sign for attempt in tried}
+    return signs | {f"neg({formula})": -sign for formula, sign in signs.items()}
 
 
 def _has_unknown_past(protocol: Protocol, text: str) -> bool:

@@ -9,12 +9,14 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Self, TypeVar
 
 from .. import data, extensions, inspection, search
+from ..agents import Round
 from ..errors import StudyError
 from ..evidence import Verdict
 from ..protocol import Document, Protocol
 from ..store import Bucket, Commit, History, ObjectStore
 from .live_records import Ingestion, Issue, Lineage, Roll
 from .records import Calibration, Charter, CycleRecord, Hypotheses, Opening, Review
+from .walk_records import Walk
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -29,9 +31,10 @@ _ASIDE = {
     "opening": ("opening", "signals", "roll"),
     "signals": ("roll",),
     "strategies": ("strategies", "roll"),
+    "walk": (),
 }
 """Commits that leave a running cycle undisturbed, each with those that would make it untrue."""
-_FORMATS = {"ingest": 2, "signals": 2, "roll": 2, "strategies": 3, "round": 3}
+_FORMATS = {"ingest": 2, "signals": 2, "roll": 2, "strategies": 3, "round": 3, "walk": 3}
 
 
 def kind_of(work: str, cohort: int) -> str:
@@ -106,7 +109,7 @@ class Study:
     @property
     def begun(self) -> bool:
         """Whether the next cycle has committed anything."""
-        kinds = ("intake", "inheritance", "hypotheses", "policies", "generation")
+        kinds = ("intake", "inheritance", "hypotheses", "round", "policies", "generation")
         return any(self.commits(kind, self.completed) for kind in kinds)
 
     def cycles_to_run(self, target: int | None) -> range:
@@ -160,6 +163,11 @@ class Study:
             return self.objects.get_document(commit.objects["hypotheses"], Hypotheses)
         return None
 
+    def rounds(self, cycle: int | None = None) -> list[Round]:
+        """Of the agents. With no cycle, all, from the first study of a rolled line."""
+        earlier = self.parent.rounds() if cycle is None and self.parent else []
+        return earlier + self._documents(self.commits("round", cycle), "round", Round)
+
     def records(self) -> list[CycleRecord]:
         return [self.record(cycle) for cycle in range(self.completed)]
 
@@ -192,6 +200,9 @@ class Study:
 
     def calibration(self) -> Calibration | None:
         return self._newest("calibration", "calibration", Calibration)
+
+    def walk(self) -> Walk | None:
+        return self._newest("walk", "walk", Walk)
 
     def inspection(self) -> "Inspection | None":
         return self._newest("init", "inspection", inspection.Inspection)

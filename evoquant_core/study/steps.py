@@ -39,14 +39,14 @@ class OutOfTimeError(Exception):
 
 
 def until(deadline: float, step: Step) -> Step:
-    """Stops after the first generation that is committed past a `time.monotonic` deadline.
+    """Stops after the first generation or round that is committed past a `time.monotonic` deadline.
 
     So however short the budget, each run gets somewhere, and none throws work away.
     """
 
     def timed(name: str, work: Callable[[], Result]) -> Result:
         result = step(name, work)
-        if name.startswith("generation") and time.monotonic() >= deadline:
+        if name.startswith(("generation", "round")) and time.monotonic() >= deadline:
             raise OutOfTimeError
         return result
 

@@ -1,6 +1,6 @@
 """Checks a researcher's formulas before they join the inbox."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 
 from .. import extensions
 from ..errors import FormulaError, StudyError
@@ -30,14 +30,10 @@ def submit(
     cycle = study.completed + study.begun
     study.cycles_to_run(cycle + 1)
     protocol = study.protocol(study.completed)
-    names = Names(protocol.contract.units, leaves_of(protocol))
-    formulas = []
+    formulas: list[str] = []
     for text, place in texts.items():
         try:
-            if names_a_set(text):
-                formulas += _acceptable(alpha158_on(names).values(), protocol)
-            else:
-                formulas.append(_accepted(parse(text, names, dialect), protocol).text)
+            formulas += (expr.text for expr in accepted_formulas(text, protocol, dialect))
         except FormulaError as error:
             raise FormulaError(f"{place}: {error}" if place else str(error)) from None
     submission = Submission(
@@ -47,9 +43,12 @@ def submit(
     return submission
 
 
-def _acceptable(formulas: Iterable[Expr], protocol: Protocol) -> list[str]:
-    """Of a set, without those that read a quarantined field."""
-    return [one.text for one in formulas if one.parts().isdisjoint(protocol.contract.gaps)]
+def accepted_formulas(text: str, protocol: Protocol, dialect: Dialect = "native") -> list[Expr]:
+    """One formula, or a named set without those of it that read a quarantined field."""
+    names, gaps = Names(protocol.contract.units, leaves_of(protocol)), protocol.contract.gaps
+    if names_a_set(text):
+        return [one for one in alpha158_on(names).values() if one.parts().isdisjoint(gaps)]
+    return [_accepted(parse(text, names, dialect), protocol)]
 
 
 def _accepted(expr: Expr, protocol: Protocol) -> Expr:

@@ -69,10 +69,10 @@ def _audit(study: Study, heads: Collection[str]) -> Audit:
 
 
 def _check_calls(study: Study) -> list[str]:
-    """The ledger of model calls must still point to what the barriers committed."""
+    """The ledger of model calls must still point to what was committed of it."""
     return [
         f"{study.location}/{name} is missing or has changed. It should hold {digest}."
-        for commit in study.commits("cycle")
+        for commit in study.history.commits
         for name, digest in commit.objects.items()
         if is_call(name) and study.bucket.read(name) != digest.encode()
     ]

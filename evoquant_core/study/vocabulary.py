@@ -72,7 +72,7 @@ def choose_vocabulary(
             "closes on consecutive bars."
         )
     operators = [name for name, op in OPERATORS.items() if op.searchable and name not in barred]
-    carriers, references = known_factors(settings, names, evaluator)
+    carriers, references = known_factors(settings, panel, evaluator)
     vocabulary = Vocabulary(
         terminals=tuple(usable),
         operators=tuple(sorted(operators)),
@@ -84,12 +84,20 @@ def choose_vocabulary(
 
 
 def known_factors(
-    settings: Settings, names: Names, evaluator: Evaluator
+    settings: Settings, panel: Panel, evaluator: Evaluator
 ) -> tuple[dict[str, str], dict[str, str]]:
     """The carriers and the references, as formulas over fields."""
+    names = Names(panel.units)
     own = _own("evidence.carriers", settings.evidence.carriers, names, evaluator)
-    references = _own("evidence.references", settings.evidence.references, names, evaluator)
+    listed = [text for text in settings.evidence.references if not _names_the_fields(text)]
+    if len(listed) < len(settings.evidence.references):
+        listed += [name for name in panel.units if names[name].unit.comparable]
+    references = _own("evidence.references", listed, names, evaluator)
     return _built_in_carriers(names, settings) | own, references
+
+
+def _names_the_fields(text: str) -> bool:
+    return text.rpartition(":")[2].strip().lower() == "all_fields"
 
 
 def _built_in_carriers(names: Names, settings: Settings) -> dict[str, str]:

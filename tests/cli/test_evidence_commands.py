@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from evoquant_core.evidence import CHECKS
+from evoquant_core.evidence import checks_of
 from evoquant_core.experiments import calibration
 from support import LENIENT, copy_of, new_study
 
@@ -37,7 +37,7 @@ def test_a_submitted_formula_is_explained_by_the_id_that_submit_gave(cli, study)
     found = json.loads(cli("explain", "s", name[:8], "--json")[1])
     assert "momentum_60" in found["expression"]
     assert (found["outcome"], found["stopped_by"]) == ("rejected", "selection")
-    assert [check["name"] for check in found["checks"]] == list(CHECKS)
+    assert [check["name"] for check in found["checks"]] == list(checks_of({}))
     assert "did as well" in " ".join(cli("explain", "s", name)[1].split())
 
 

@@ -22,7 +22,7 @@ from evidence.hearings import (
     market,
 )
 
-from evoquant_core.evidence import CHECKS
+from evoquant_core.evidence import CHECKS, checks_of
 from evoquant_core.search import stream
 
 THIRD = COLUMN // 10
@@ -44,7 +44,7 @@ def sound():
     return hear(arena_on(panel), kept("junk"), formula, rivals=(("a + b",),))[1]
 
 
-@pytest.mark.parametrize("name", CHECKS)
+@pytest.mark.parametrize("name", checks_of({}))
 def test_a_sound_factor_passes(name):
     assert sound().check(name).verdict == "pass", sound().check(name).sentence
 
@@ -174,7 +174,7 @@ def test_a_fault_fails_its_checks(names, case):
 
 
 def test_every_check_has_a_fault_here():
-    assert {name for names, _ in FAULTS for name in names.split()} == set(CHECKS)
+    assert {name for names, _ in FAULTS for name in names.split()} == set(checks_of({}))
 
 
 def test_a_factor_that_is_nothing_but_gaps_is_suspect():

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from evidence.hearings import CLOCK, EDGE, NOISE, SHAPE, A, B, arena_on, hear, judge, kept, market
 
-from evoquant_core.evidence import CHECKS, diagnose, promotions
+from evoquant_core.evidence import CHECKS, checks_of, diagnose, promotions
 from evoquant_core.protocol.checks import BINDING, Thresholds
 
 BEATEN = (2.0,) * 18 + (99.0,)
@@ -28,7 +28,7 @@ def test_a_true_edge_passes_with_nothing_to_review(arena):
     (verdict,) = hear(arena, "a")
     assert (verdict.status, verdict.outcome, verdict.p_value) == ("Pass", "admitted", 0.05)
     assert (verdict.flags, verdict.review, diagnose([verdict])) == ((), (), "Pass")
-    assert [check.name for check in verdict.checks] == list(CHECKS)
+    assert [check.name for check in verdict.checks] == list(checks_of({}))
 
 
 def test_an_edge_that_reverses_out_of_period_is_an_overfit_model():
@@ -143,4 +143,9 @@ def test_a_formula_below_the_bar_promotes_nothing(arena):
 def test_every_check_is_described_and_every_threshold_has_a_check():
     assert all(rule.meaning.endswith(".") for rule in CHECKS.values())
     assert set(BINDING) <= set(CHECKS)
-    assert set(Thresholds.model_fields) == set(CHECKS) - {"units", "selection", "duplicate"}
+    assert set(Thresholds.model_fields) == set(CHECKS) - {
+        "units",
+        "selection",
+        "duplicate",
+        "stated_sign",
+    }

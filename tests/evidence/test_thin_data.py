@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from evidence.hearings import CLOCK, COLUMN, NOISE, A, B, arena_on, hear, judge, kept, market
 
-from evoquant_core.evidence import CHECKS
+from evoquant_core.evidence import checks_of
 from evoquant_core.search import Arena
 
 NAN = math.nan
@@ -83,7 +83,7 @@ ARENAS = {
 def test_every_check_reports_on_a_small_or_odd_market(name):
     formulas = ["returns", "sign(returns)", "sub(returns, ts_mean(returns, 3))", "close"]
     for verdict in hear(ARENAS[name](), *formulas, rivals=(("returns",),)):
-        assert [check.name for check in verdict.checks] == list(CHECKS)
+        assert [check.name for check in verdict.checks] == list(checks_of({}))
         for check in verdict.checks:
             assert (check.statistic is None) == (check.verdict not in ("pass", "fail"))
             assert not {"nan", "inf"} & set(check.sentence.replace("%", " ").strip(".").split())

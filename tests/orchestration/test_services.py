@@ -12,7 +12,7 @@ from pathlib import Path
 import psutil
 import pytest
 
-from evoquant_core.experiments import Request, calibrate
+from evoquant_core.experiments import Itinerary, Request, calibrate, walk_forward
 from evoquant_core.search import InProcess
 from evoquant_core.study import Study, run_cycle
 from model_server import Say, ideas, patch
@@ -100,6 +100,15 @@ def test_calibration_on_ray_is_that_of_one_process(noise, tmp_path):
     calibrate(alone, Request(noise=2, planted=1, sharpes=(9,)), InProcess())
     assert len(outcomes(on_ray)) == 3
     assert outcomes(on_ray) == outcomes(alone)
+
+
+@pytest.mark.service
+def test_a_walk_forward_on_ray_matches_one_in_process(planted, tmp_path):
+    on_ray, alone = (new_study(tmp_path / name, planted.prices) for name in ("ray", "alone"))
+    result = command("walk-forward", on_ray.location, "--decisions", 2, "--seeds", 1)
+    assert "Winner IR" in result.stdout, result.stderr
+    walked = walk_forward(alone, Itinerary(decisions=2, seeds=1), InProcess())
+    assert Study.open(on_ray.location).walk() == walked
 
 
 @pytest.mark.service

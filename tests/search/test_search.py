@@ -1,4 +1,5 @@
 import tracemalloc
+from random import Random
 
 import numpy as np
 import pandas as pd
@@ -12,6 +13,7 @@ from evoquant_core.search import Arena, InProcess, World, archive, from_table
 from evoquant_core.search.breeding import Order, breed
 from evoquant_core.search.selection import select
 from evoquant_core.search.sketch import no_sketches, similarity
+from evoquant_core.search.variation import mutate
 from evoquant_core.study import run_cycle
 from support import finished_study, new_study, values_on
 
@@ -210,3 +212,10 @@ def test_neither_the_cache_nor_the_size_of_batches_changes_a_trial(noise, tmp_pa
     verdicts = [run_cycle(*case).verdicts for case in ((cached, InProcess()), (plain, Wide()))]
     assert cached.ledger().equals(plain.ledger())
     assert verdicts[0] == verdicts[1]
+
+
+def test_a_formula_with_operators_that_the_search_lacks_can_be_mutated(study):
+    arena = arena_of(study)
+    parent = arena.parse("qlib: Quantile($close, 20, 0.8) / ($high - $low + 1e-12)")
+    children = {mutate(arena.grammar, Random(seed), parent).text for seed in range(200)}
+    assert len(children) > 50

@@ -72,6 +72,7 @@ MARKETS = {
     ),
     "book-hourly": (quotes, {"portfolio.cost_bps": 0}),
     "equity-monthly": (characteristics, {}),
+    "seads-monthly": (characteristics, {"evidence.references": ()}),
 }
 
 
@@ -105,7 +106,7 @@ def test_a_study_finds_what_was_planted_and_goes_on_with_new_bars(preset, tmp_pa
     assert issue_signals(study)[1]["weight"].abs().sum() > 0.5
     child = roll(study, tmp_path / "child", min_holdout=20)
     assert (child.protocol(0).market, child.reading()) == (arena.protocol.market, study.reading())
-    assert verify(study.location, replay=preset != "equity-monthly").problems == ()
+    assert verify(study.location, replay="monthly" not in preset).problems == ()
 
 
 def test_ingest_takes_the_joined_tables_too(noise, tmp_path):

@@ -84,3 +84,16 @@ def fama_macbeth(subject: Subject) -> Finding | NoFinding:
     t = or_nothing(stats.newey_west_t(slopes))
     beside = ", ".join(controls) or "no control"
     return Finding(t, f"Beside {beside}, its slope has a t of {t:.1f}.")
+
+
+@check(">", "Overfit-Model", "against_its_hypothesis", "L2", of_agents=True)
+def stated_sign(subject: Subject) -> Finding | NoFinding:
+    """The t of its Fama-MacBeth slope, under the sign that the agents stated for it. Only a study
+    with [agents](agents.md) has this check, and there it binds.
+    """
+    if not (stated := subject.finalist.entry.stated):
+        return inapplicable("No sign was stated for it.")
+    if isinstance(found := fama_macbeth(subject), NoFinding):
+        return found
+    t = stated * found.statistic
+    return Finding(t, f"Under the sign that was stated, its slope has a t of {t:.1f}.", threshold=0)

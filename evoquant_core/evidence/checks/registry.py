@@ -61,7 +61,9 @@ class Rule:
     needs_returns: bool
     """If so, it lacks data on a finalist that has no IR, whatever it measures."""
     binds: bool = False
-    """An extension's check may join `admission.binding` by itself."""
+    """Whether it joins `admission.binding` by itself, as an extension's may."""
+    of_agents: bool = False
+    """If so, only a study with hypothesis agents has it."""
 
     @property
     def meaning(self) -> str:
@@ -72,22 +74,38 @@ CHECKS: dict[str, Rule] = {}
 
 
 def check(
-    passes: str, status: Status | None, flag: str, layer: str, *, needs_returns: bool = True
+    passes: str,
+    status: Status | None,
+    flag: str,
+    layer: str,
+    *,
+    needs_returns: bool = True,
+    of_agents: bool = False,
 ) -> Callable[[Measure], Measure]:
     """Registers a check under its function's name. The docstring says what its statistic is."""
 
     def register(measure: Measure) -> Measure:
-        CHECKS[measure.__name__] = Rule(measure, passes, status, flag, layer, needs_returns)
+        CHECKS[measure.__name__] = Rule(
+            measure,
+            passes,
+            status,
+            flag,
+            layer,
+            needs_returns,
+            binds=of_agents,
+            of_agents=of_agents,
+        )
         return measure
 
     return register
 
 
-def checks_of(recorded: Mapping[str, str]) -> dict[str, Rule]:
+def checks_of(recorded: Mapping[str, str], agents: bool = False) -> dict[str, Rule]:
     """Those of a study that has these extensions, in whatever order they were loaded."""
     names = sorted(CHECKS, key=lambda name: name * (name in extensions.OWNERS))
     foreign = extensions.foreign(recorded)
-    return {name: CHECKS[name] for name in names if name not in foreign}
+    own = {name: CHECKS[name] for name in names if name not in foreign}
+    return {name: rule for name, rule in own.items() if agents or not rule.of_agents}
 
 
 def lacking(sentence: str) -> NoFinding:
@@ -121,12 +139,14 @@ def positive_share(detail: Mapping[str, float], sentence: str) -> Finding | NoFi
 
 def run_checks(subject: Subject, alone: bool) -> list[Check]:
     """Those that a finalist meets alone, or those that compare it with the library."""
-    rules = checks_of(subject.protocol.contract.extensions).items()
-    return [_run(name, rule, subject) for name, rule in rules if bool(rule.status) == alone]
+    protocol = subject.protocol
+    rules = checks_of(protocol.contract.extensions, agents=bool(protocol.round_size)).items()
+    return [run_check(name, subject) for name, rule in rules if bool(rule.status) == alone]
 
 
-def _run(name: str, rule: Rule, subject: Subject) -> Check:
-    found, protocol = rule.measure(subject), subject.protocol
+def run_check(name: str, subject: Subject) -> Check:
+    rule, protocol = CHECKS[name], subject.protocol
+    found = rule.measure(subject)
     binding, threshold = name in protocol.admission.binding, getattr(protocol.checks, name, None)
     if isinstance(found, Finding):
         if rule.needs_returns and subject.finalist.development.gross_ir is None:

@@ -13,7 +13,6 @@ from ...evidence.tearsheet import Lens
 from ...expr import Expr
 from ...protocol import Settings
 from ...study.vocabulary import known_factors
-from ...terminals import Names
 from ...terminals.library import rationale_of
 from .rendering import render
 
@@ -30,8 +29,8 @@ class Leaf(NamedTuple):
 
 def formula_page(panel: Panel, settings: Settings, expr: Expr, notes: Sequence[str]) -> str:
     """For a formula outside any study, on all of a panel."""
-    stamps, names = panel.timestamps, Names(panel.units)
-    carriers, references = known_factors(settings, names, Evaluator(panel))
+    stamps = panel.timestamps
+    carriers, references = known_factors(settings, panel, Evaluator(panel))
     labelled = slice(0, max(len(stamps) - settings.portfolio.reach, 1))
     lens = Lens(panel, settings, labelled, carriers | references)
     return render(

@@ -17,7 +17,7 @@ from ...search import Executor, Trial
 from ...study import CycleRecord, Study, compare
 from ...study.lookup import mechanism_of
 from ...terminals import Names, leaves_of
-from .. import live, loop
+from .. import agents, live, loop, walk
 from ..markdown import funnel_rows
 from ..standing import doubts, tested
 from ..terminal import mixed_processors, weakest_detectable
@@ -94,6 +94,10 @@ def study_page(study: Study, executor: Executor, cycle: int | None = None) -> st
         openings=list({(one.cycle, one.taken): one for one in reversed(openings)}.values())[::-1],
         tested=tested(openings),
         doubts=list(doubts(study, record.library)),
+        walk=study.walk(),
+        walks=walk,
+        rounds=[held for cycle in cycles for held in study.rounds(cycle) if held.attempts],
+        agents=agents,
         best=max(irs, default=None),
         book=book,
         changes=[compare(study, str(c), str(c + 1)) for c in cycles],

@@ -1,0 +1,98 @@
+"""The command that tests the whole research process."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from evoquant_core.errors import SettingsError
+
+from . import options as opt
+from .output import progress_bars, show, show_json
+
+
+def walk_forward(
+    location: opt.Location,
+    proposer: Annotated[
+        list[str] | None,
+        Option(
+            metavar="NAME",
+            help="random, gp, agents, alpha158 or a file of formulas; may be repeated. By default, "
+            "all four, or the three that need no model.",
+        ),
+    ] = None,
+    date: Annotated[
+        list[str] | None, Option("--date", metavar="DATE", help="A decision date; may be repeated.")
+    ] = None,
+    decisions: Annotated[
+        int,
+        Option(min=1, max=100, help="Without --date: so many, over the second half of the bars."),
+    ] = 4,
+    seeds: Annotated[int, Option(min=1, max=100, help="Repeats of each proposer.")] = 3,
+    cycles: Annotated[int, Option(min=1, help="Cycles in each study.")] = 1,
+    model: Annotated[
+        list[str] | None,
+        Option(
+            metavar="NAME=DATE",
+            help="A model and its release; may be repeated. Each date takes the newest before it.",
+        ),
+    ] = None,
+    settings: opt.Set = None,
+    dialect: opt.Dialect = "native",
+    workers: opt.Workers = None,
+    in_process: opt.InProcess = False,
+    ray_address: opt.RayAddress = None,
+    as_json: opt.Json = False,
+) -> None:
+    """Repeat the whole discovery at past dates, and compare proposers out of sample. It resumes."""
+    from evoquant_core import experiments
+    from evoquant_core.expr import in_dialect, read_formulas
+    from evoquant_core.report import status, walk
+    from evoquant_core.search import InProcess
+    from evoquant_core.study import Study
+    from evoquant_tasks.services import services
+
+    files = {name: Path(name) for name in proposer or () if opt.names_a_file(name)}
+    names = {name: files[name].name if name in files else name.lower() for name in proposer or ()}
+    if len({names[name] for name in files}) < len(files):
+        raise SettingsError("Two files of formulas have the same name. Rename one.")
+    itinerary = experiments.Itinerary(
+        proposers=tuple(names.values()),
+        libraries={
+            path.name: tuple(in_dialect(text, dialect) for text in read_formulas(path))
+            for path in files.values()
+        },
+        dates=tuple(date or ()),
+        decisions=decisions,
+        seeds=seeds,
+        cycles=cycles,
+        models=dict(map(_release, model or ())),
+        overrides=opt.overrides(settings),
+    )
+    study = Study.open(location)
+    if in_process:
+        with progress_bars("Starting") as observe:
+            experiments.walk_forward(study, itinerary, InProcess(), observe=observe)
+    else:
+        experiments.set_out(study, itinerary)
+        crew = opt.crew(study, workers, ray_address)
+        with progress_bars("Starting Prefect and Ray") as observe, services(crew) as pool:
+            from evoquant_flows import Runtime, running_on, walk_forward_flow
+
+            with running_on(Runtime(pool, observe)):
+                walk_forward_flow(study.bucket.url, itinerary)
+    walked = Study.open(location).walk()
+    assert walked is not None
+    if as_json:
+        show_json(status.walk(walked))
+    else:
+        show(walk.comparison(walked))
+
+
+def _release(text: str) -> tuple[str, str]:
+    name, _, day = text.rpartition("=")
+    if not name.strip():
+        raise SettingsError(
+            f"--model takes a name and its release, as NAME=YYYY-MM-DD, not {text!r}."
+        )
+    return name.strip(), day.strip()

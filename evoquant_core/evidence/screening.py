@@ -1,0 +1,73 @@
+"""The gates that tell the hypothesis agents how far a formula got. They admit nothing.
+
+They are the checks of admission, cheapest first, on the development period alone: whatever a model
+is told of the train split would no longer be a test.
+"""
+
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from ..search import Arena
+from .ablation import signed
+from .backdrop import Backdrop
+from .checks import run_check
+from .finalists import Entry, examine
+from .odds import Odds
+from .subject import Subject, mean_where_defined
+from .verdicts import GATES, Check
+
+_PEERS = 50
+"""The newest formulas that passed, with which the next is compared."""
+
+
+@dataclass(frozen=True)
+class Screening:
+    trial: str
+    t: float | None
+    stopped_at: str | None = None
+    reason: str = ""
+    shortfall: float = 0
+
+
+class Screen:
+    def __init__(self, arena: Arena, passed: Iterable[str], trials: int) -> None:
+        """`trials` is the number so far, which raises the bar of `rank_ic`."""
+        self._arena, self._backdrop, self._trials = arena, Backdrop(arena), trials
+        self._peers = [self._subject(Entry(text)) for text in list(passed)[-_PEERS:]]
+
+    def judge(self, formula: str, sign: int) -> Screening:
+        """`formula` is without its sign, and `sign` is the one that was stated."""
+        self._trials += 1
+        trial = signed(self._arena, formula)
+        subject = self._subject(Entry(trial, stated=sign if trial == formula else -sign))
+        subject.library, t = self._peers, None
+        for gate in GATES:
+            check = _regime(subject) if gate == "regime" else run_check(gate, subject)
+            t = check.statistic if gate == "rank_ic" else t
+            # Past the rank IC, a gate that the data cannot answer is left to admission.
+            if check.verdict == "fail" or (check.verdict == "lacks_data" and t is None):
+                short = abs((check.statistic or 0) - (check.threshold or 0))
+                return Screening(trial, t, gate, check.sentence, short)
+        self._peers = [*self._peers, self._subject(Entry(trial))][-_PEERS:]
+        return Screening(trial, t)
+
+    def _subject(self, entry: Entry) -> Subject:
+        finalist = examine(self._arena, entry)
+        odds = Odds((), (), self._trials, math.nan, math.nan, ())
+        return Subject(finalist, self._backdrop, odds, finalist)
+
+
+def _regime(subject: Subject) -> Check:
+    ics = subject.book.rank_ic(subject.scores)
+    means = [mean_where_defined(ics[fold]) for fold in subject.arena.splits.folds]
+    worst = min(0.0 if math.isnan(mean) else mean for mean in means)
+    return Check(
+        name="regime",
+        verdict="pass" if worst > 0 else "fail",
+        binding=False,
+        statistic=worst,
+        threshold=0,
+        sentence=f"Its rank IC by fold is {', '.join(f'{mean:.3f}' for mean in means)}.",
+        detail={},
+    )

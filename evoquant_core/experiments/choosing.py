@@ -1,0 +1,144 @@
+"""Runs one study of a walk-forward test. It is handed no bar from its date on."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from tempfile import TemporaryDirectory
+from typing import NamedTuple
+
+from pydantic import BaseModel
+
+from ..agents import Attempt, CallLedger, CapError, Model, Round, SilenceError
+from ..agents.model import Answer
+from ..data import Bars, Panel, show_date
+from ..errors import DataError, FormulaError, ModelError
+from ..portfolio import LibraryBooks, fit_combiners
+from ..protocol import Protocol
+from ..search import REAL, Arena, Executor, stream, unsigned
+from ..study import (
+    Advisers,
+    Choice,
+    Pick,
+    Study,
+    accepted_formulas,
+    arena_of,
+    draft_protocol,
+    found,
+    run_cycle,
+)
+from .itinerary import Stop
+
+
+class Grounds(NamedTuple):
+    bars: Bars
+    preset: str
+    extensions: Mapping[str, str]
+
+    def before(self, stop: Stop) -> tuple[Bars, Protocol]:
+        """The splits, terminals and quarantines are all worked out afresh."""
+        bars, _ = self.bars.cut(stop.date)
+        try:
+            draft = draft_protocol(
+                Panel.from_bars(bars), self.preset, stop.settings, self.extensions
+            )
+        except DataError as error:
+            raise DataError(
+                f"No study can be made before {show_date(stop.date)}, so begin at a later --date. "
+                f"{error}"
+            ) from None
+        return bars, draft.protocol
+
+
+def choose(
+    grounds: Grounds, stop: Stop, executor: Executor, calls: CallLedger | None = None
+) -> Choice:
+    """The rules review every proposer's cycles. Agents need `calls`."""
+    model = _Insistent(stop, calls) if calls else None
+    with TemporaryDirectory(prefix="evoquant-walk-") as folder:
+        study, (bars, protocol) = Study(folder), grounds.before(stop)
+        if stop.library:
+            _found_on_library(study, protocol, bars, stop)
+        else:
+            found(study, protocol, bars, {})
+        for _ in range(1 if stop.library else stop.cycles):
+            record = run_cycle(study, executor, advisers=Advisers(agents=lambda _: model))
+        arena, ledger = arena_of(study, record.cycle), study.ledger()
+        best = ledger[ledger["world"] == REAL].dropna(subset="ir").nlargest(1, "ir")
+        winner = _pick(arena, list(best["expression"]))
+        return Choice(
+            date=show_date(stop.date),
+            model=model.name if model else None,
+            trials=study.trials_so_far(),
+            p_selection=record.p_selection,
+            library=_pick(arena, [verdict.expression for verdict in record.admitted]),
+            winner=winner,
+            promised_ir=_promise(arena, winner),
+            stand_ins=sum(not held.tried for held in study.rounds()),
+        )
+
+
+class _Insistent(Model):
+    """A study goes on without a model that fails. A comparison of proposers must not."""
+
+    def __init__(self, stop: Stop, calls: CallLedger) -> None:
+        super().__init__(stop.settings.llm, calls)
+        self._prefix = f"walk {stop.key[:8]}"
+
+    def ask(
+        self,
+        topic: str,
+        prompt: str,
+        schema: type[Answer],
+        fault_in: Callable[[Answer], str | None] = lambda _: None,
+        temperature: float | None = None,
+    ) -> Answer:
+        try:
+            return super().ask(f"{self._prefix} {topic}", prompt, schema, fault_in, temperature)
+        except (CapError, SilenceError) as error:
+            raise ModelError(
+                f"The agents cannot go on: {error}. Mend that and run the command again; no study "
+                "and no reply is lost."
+            ) from None
+
+
+def _found_on_library(study: Study, protocol: Protocol, bars: Bars, stop: Stop) -> None:
+    """A fixed library is one blind round of formulas: each null world scores the very same."""
+    search, formulas = protocol.search, list(dict.fromkeys(_usable(stop.library, protocol)))
+    if not formulas:
+        raise DataError(f"No formula of {stop.proposer} fits the data before {stop.date.date()}.")
+    budget = min(search.population * search.generations * stop.cycles, len(formulas))
+    drawn = stream(protocol.seed, "library").sample(formulas, budget)
+    shape = {"population": max(budget, 2), "generations": 1}
+    shape |= {"elites_per_family": min(protocol.admission.finalists, 100)}
+    changes: dict[str, BaseModel] = {"search": search.model_copy(update=shape)}
+    changes |= {"agents": protocol.agents.model_copy(update={"share": 1})}
+    found(study, protocol.model_copy(update=changes), bars, {})
+    attempts = tuple(Attempt(formula=text, trial=text) for text in drawn)
+    held = Round(proposer=stop.proposer, informed=False, attempts=attempts)
+    study.commit("round", {"round": study.objects.put_document(held)}, 0)
+
+
+def _usable(texts: Sequence[str], protocol: Protocol) -> Iterator[str]:
+    """A field may not have begun by that date, or may be in quarantine."""
+    for text in texts:
+        with suppress(FormulaError):
+            yield from (unsigned(expr).text for expr in accepted_formulas(text, protocol))
+
+
+def _pick(arena: Arena, texts: Sequence[str]) -> Pick:
+    if not texts:
+        return Pick()
+    formulas = {text: arena.parse(text) for text in texts}
+    factors = [arena.evaluator.values(expr) for expr in formulas.values()]
+    return Pick(
+        formulas=tuple(expr.expanded().text for expr in formulas.values()),
+        expressions=tuple(formulas),
+        combiners=fit_combiners(arena.book, factors, arena.splits, arena.protocol.books.kinds),
+    )
+
+
+def _promise(arena: Arena, pick: Pick) -> float | None:
+    if not pick.formulas:
+        return None
+    factors = [arena.evaluator.values(arena.parse(text)) for text in pick.expressions]
+    books = LibraryBooks(arena.panel, arena.protocol, factors, pick.combiners)
+    return next((held.ir for held in books.figures(arena.splits.development).values()), None)
