@@ -64,3 +64,14 @@ def services(crew: Crew, prefect: bool = True) -> Iterator[Executor]:
         hand_over()
         yield pool
         pool.close()
+
+
+@contextmanager
+def prefect_alone() -> Iterator[None]:
+    """For a flow that only waits on other servers, and so needs no Ray. Import it inside."""
+    scratch = new_scratch()
+    with janitor(scratch) as hand_over, environment(PRIVATE), prefect_server(scratch) as wait:
+        hand_over()
+        import_module("prefect.flow_engine")
+        wait()
+        yield

@@ -1,13 +1,17 @@
 """The `audit-signal` and `rate` commands."""
 
+from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated, Literal
 
-from typer import Argument, Option, Typer
+from typer import Argument, Exit, Option, Typer
 
 from . import options as opt
 from . import sources as src
-from .output import show, show_json
+from .output import progress_bars, show, show_json
+
+if TYPE_CHECKING:
+    from evoquant_core.ratings import Job
 
 app = Typer(rich_markup_mode=None)
 
@@ -76,3 +80,123 @@ def audit_signal(
         show_json(audited.audit.model_dump(mode="json"))
     else:
         show(ratings.summary(audited.audit))
+
+
+@app.command()
+def rate(
+    analysts: Annotated[list[Path], Argument(metavar="FILE...", help="Analysts, in TOML.")],
+    store: Annotated[
+        str, Option(metavar="PATH", help="A folder or an s3:// URL for the ratings and the calls.")
+    ],
+    data: src.Data,
+    fundamentals: _Fundamentals = None,
+    documents: Annotated[
+        str | None,
+        Option(
+            metavar="PATH",
+            help="A table of timestamp, symbol, text; or a folder of SYMBOL_DATE files.",
+        ),
+    ] = None,
+    universe: src.Universe = None,
+    symbols: Annotated[
+        list[str] | None,
+        Option(metavar="A,B", help="Whom to rate. By default all, or all with fundamentals."),
+    ] = None,
+    start: _Start = None,
+    end: src.End = None,
+    every: Annotated[
+        Literal["day", "week", "month", "quarter", "year"],
+        Option(case_sensitive=False, help="Decide on the first bar of each."),
+    ] = "quarter",
+    runs: Annotated[int, Option(min=1, max=50, help="Independent answers for each rating.")] = 3,
+    columns: src.Columns = None,
+    date_format: src.DateFormat = None,
+    encoding: src.Encoding = None,
+    settings: opt.SetLlm = None,
+    only_estimate: Annotated[
+        bool, Option("--estimate", help="Say what it would cost, and call no model.")
+    ] = False,
+    in_process: Annotated[bool, Option("--in-process", help="Do without Prefect.")] = False,
+    out: Annotated[
+        Path | None, Option(help="Write the scores, for audit-signal, to a .csv or .parquet file.")
+    ] = None,
+    report: _Report = None,
+    as_json: opt.Json = False,
+) -> None:
+    """Have analyst agents rate companies from what was known on each date.
+
+    Run again, it resumes and retries what failed. Exits 1 if it stopped early or rated nothing.
+    """
+    from evoquant_core.data import Reading, Source
+    from evoquant_core.protocol import read_overrides
+    from evoquant_core.ratings import Job, Order, estimate
+    from evoquant_core.report import layout, ratings
+    from evoquant_core.report.tables import HTML, check_destination
+
+    if out:
+        check_destination(out, (data, fundamentals, documents, universe))
+    if report:
+        check_destination(report, (), HTML)
+    reading = Reading.parse(columns, None, date_format, encoding)
+    source = Source.parse(data, universe, None, start, end, None, reading, None)
+    overrides = read_overrides(None, settings or [])
+    job = Job.prepare(
+        Order(
+            analysts, store, source, fundamentals, documents, symbols or (), every, runs, overrides
+        )
+    )
+    show(layout.notes(job.notes), stderr=True)
+    estimates = estimate(job)
+    show(ratings.forecast(job, estimates), stderr=as_json or not only_estimate)
+    described = {"estimate": [one.model_dump() for one in estimates]}
+    if not only_estimate:
+        _deliver(job, _work(job, in_process), out, report, described if as_json else None)
+    elif as_json:
+        show_json(described)
+
+
+def _work(job: "Job", in_process: bool) -> str | None:
+    from evoquant_core import ratings
+
+    if not job.models:
+        return None
+    if in_process:
+        with progress_bars("Starting") as observe:
+            return ratings.rate(job, observe=observe)
+    from evoquant_tasks.services import prefect_alone
+
+    with progress_bars("Starting Prefect") as observe, prefect_alone():
+        from evoquant_flows.ratings import rate_as_flow
+
+        return rate_as_flow(job, observe)
+
+
+def _deliver(
+    job: "Job",
+    stopped: str | None,
+    out: Path | None,
+    report: Path | None,
+    described: Mapping[str, object] | None,
+) -> None:
+    from evoquant_core.ratings import ratings_table, tallies
+    from evoquant_core.report import ratings
+    from evoquant_core.report.tables import write_file, write_table
+
+    counts, table = tallies(job), ratings_table(job)
+    if out:
+        write_table(table, out)
+    if report:
+        from evoquant_core.report.html.ratings import ratings_page
+
+        write_file(ratings_page(job, counts, table, stopped).encode(), report)
+    hint = (
+        f"Wrote {len(table):,} rows to {out}" if out else "Run it again with --out for the scores"
+    )
+    lines = [*ratings.outcome(job, counts, stopped), f"{hint}, which audit-signal reads."]
+    show(lines, stderr=described is not None)
+    if described is not None:
+        warnings = list(ratings.cautions(job, counts, stopped))
+        configs = [one.model_dump() for one in counts]
+        show_json({"configs": configs, "stopped": stopped, "warnings": warnings, **described})
+    if stopped or not all(one.rated for one in counts):
+        raise Exit(1)

@@ -8,6 +8,11 @@ from pydantic import BeforeValidator
 from ..protocol import Frozen
 
 LEVEL = 0.05
+MEMORY = (
+    "Warning: a model may remember this period. It is told the company and the date, so it can "
+    "know what came next without any evidence saying so. Trust only dates after its training "
+    "ended; on earlier ones, compare configurations of one model and no more."
+)
 Figure = Annotated[
     float | None,
     BeforeValidator(lambda x: float(x) if x is not None and math.isfinite(x) else None),

@@ -8,6 +8,7 @@ from ..data.reading import Table, first_row, read_table
 from ..data.stamps import read_dates
 from ..errors import DataError
 from ..protocol import printable
+from .findings import MEMORY
 from .tables import Sheet, check_length, counted
 
 MOST_ROWS = 50_000_000
@@ -15,11 +16,6 @@ MOST_CONFIGS = 200
 MOST_RUNS = 50
 """Of one configuration."""
 KEYS = ["config", "run", "timestamp", "symbol"]
-MEMORY = (
-    "Warning: a model may remember this period. It is told the company and the date, so it can "
-    "know what came next without any evidence saying so. Trust only dates after its training "
-    "ended; on earlier ones, compare configurations of one model and no more."
-)
 
 
 def read_scores(source: Input, reading: Reading) -> Sheet:

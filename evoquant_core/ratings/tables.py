@@ -1,5 +1,6 @@
 """What the readers of scores, filings and documents share."""
 
+import re
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 
@@ -10,6 +11,8 @@ from ..data.reading import Table
 from ..data.side_files import symbols_as_priced
 from ..errors import DataError
 from ..protocol import printable
+
+_WORD = re.compile(r"[\u3400-\u9fff]|[^\W\d_\u3400-\u9fff]{2,}")
 
 
 @dataclass(frozen=True)
@@ -46,3 +49,8 @@ def counted(count: int, words: str) -> Iterator[str]:
     """`words` has {} for the count. Of none, nothing is said."""
     if count:
         yield words.replace("{}", f"{count:,}", 1)
+
+
+def words_in(text: str) -> Iterator[str]:
+    """Chinese is written without spaces, so each of its characters counts as one."""
+    return (found[0] for found in _WORD.finditer(text.casefold()))

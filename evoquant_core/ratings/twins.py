@@ -1,6 +1,5 @@
 """Whether a configuration has a character of its own, or is only a label on noise."""
 
-import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
@@ -15,10 +14,9 @@ from .agreement import standard_runs
 from .findings import Twins
 from .market import Places
 from .signals import Signal
+from .tables import words_in
 
 SHUFFLES = 1999
-_WORD = re.compile(r"[\u3400-\u9fff]|[^\W\d_\u3400-\u9fff]{2,}")
-"""Chinese is written without spaces, so each of its characters counts as one."""
 
 
 def twin_tests(signals: Sequence[Signal], fingerprints: Sequence[Floats]) -> Iterator[Twins]:
@@ -77,7 +75,7 @@ def rank_likeness(signals: Sequence[Signal]) -> Floats:
 
 def text_likeness(texts: Sequence[str]) -> Floats:
     """The cosine of TF-IDF weights. It compares wording, not meaning."""
-    counts = [Counter(found[0] for found in _WORD.finditer(text.casefold())) for text in texts]
+    counts = [Counter(words_in(text)) for text in texts]
     places: dict[str, int] = {}
     words = np.array([places.setdefault(w, len(places)) for own in counts for w in own], np.intp)
     rows = np.repeat(np.arange(len(texts)), list(map(len, counts)))

@@ -63,3 +63,11 @@ def filings(symbols=SYMBOLS):
         bookValuePerShare=draws[3] * 20,
         weightedAverageShsOutDil=1e8,
     )
+
+
+def documents(symbols=SYMBOLS):
+    """One for each company and one for the market, on each first of a month and the day before."""
+    firsts = pd.date_range("2015-06-01", "2017-06-01", freq="BMS")
+    days = firsts.union(firsts - pd.Timedelta(days=1))
+    rows = [(day, name, f"A memo of {day:%Y-%m-%d}.") for day in days for name in (*symbols, None)]
+    return pd.DataFrame(rows, columns=["date", "symbol", "text"])

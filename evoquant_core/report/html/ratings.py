@@ -1,10 +1,39 @@
-"""The pages of an audit of scores, and of a round of ratings."""
+"""The pages of an audit of scores, and of a job of ratings."""
 
-from ...ratings import Audited
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+import pandas as pd
+
 from .. import ratings
 from .rendering import render
 
+if TYPE_CHECKING:
+    from ...ratings import Audited, Job, Tally
 
-def audit_page(audited: Audited) -> str:
+_SHOWN = 100
+_BANDS = {"-1 to -0.6": -0.6, "to -0.2": -0.2, "to 0.2": 0.2, "to 0.6": 0.6, "to 1": 1}
+
+
+def audit_page(audited: "Audited") -> str:
     curves = {name: ics.dropna(how="all").cumsum() for name, ics in audited.ics.items()}
     return render("ratings", audit=audited.audit, curves=curves, words=ratings)
+
+
+def ratings_page(
+    job: "Job", tallies: Sequence["Tally"], table: pd.DataFrame, stopped: str | None
+) -> str:
+    rated = table.dropna(subset="score")
+    views = {one.config: _views(rated[rated["config"] == one.config]) for one in tallies}
+    cautions = list(ratings.cautions(job, tallies, stopped))
+    facts = {"job": job, "tallies": tallies, "views": views, "cautions": cautions}
+    return render("analysts", **facts, shown=_SHOWN, words=ratings)
+
+
+def _views(rows: pd.DataFrame) -> dict[str, object]:
+    bands = pd.cut(rows["score"], [-2, *_BANDS.values()], labels=list(_BANDS))
+    latest = rows[rows["timestamp"] == rows["timestamp"].max()].nlargest(_SHOWN, "score")
+    return {
+        "bands": bands.value_counts(sort=False).to_dict(),
+        "latest": latest.fillna("").to_dict("records"),
+    }

@@ -1,0 +1,27 @@
+import json
+
+import pytest
+from ratings.scripts import staff
+from ratings.worlds import prices
+
+from evoquant_core.data import Period, Source
+from evoquant_core.ratings import Job, Order, rate, ratings_table
+from evoquant_core.report.tables import as_csv
+from support import ROOT, command
+
+pytestmark = pytest.mark.service
+
+
+def test_the_flow_gives_what_the_process_gives(server, tmp_path):
+    staff(server)
+    data, analyst = prices().query("symbol < 'S02'"), ROOT / "examples/analysts/parallel.toml"
+    data.to_parquet(tmp_path / "p.parquet")
+    line = ["--store=flow", "--data=p.parquet", "--end=2016-04-30", "--out=flow.csv", "--json"]
+    settings = [f"--set={key}={value}" for key, value in server.settings.items()]
+    flowed = command("rate", analyst, *line, *settings, cwd=tmp_path)
+    assert flowed.returncode == 0, flowed.stderr
+    assert json.loads(flowed.stdout)["configs"][0]["rated"] == 12
+    source = Source(data, period=Period.parse(None, "2016-04-30"))
+    job = Job.prepare(Order([analyst], str(tmp_path / "own"), source, settings=server.settings))
+    rate(job)
+    assert (tmp_path / "flow.csv").read_bytes() == as_csv(ratings_table(job))
