@@ -1,0 +1,161 @@
+"""Which settings raise the net IR out of sample, within the development data.
+
+    python benchmarks/tuning.py RESULTS.jsonl DATA_FOLDER
+
+At each of four dates it searches the earlier bars, and trades what it found until the next. No
+null world runs and no check is met, which makes a search some twenty times as cheap as a study.
+"""
+
+import argparse
+from functools import cache, partial
+from itertools import pairwise, product
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from real_markets import MARKETS
+from resumable import outcomes
+
+from evoquant_core import stats
+from evoquant_core.data import Panel, load_bars
+from evoquant_core.engine import Evaluator, Strips, residualise
+from evoquant_core.evidence import Backdrop, position_correlation
+from evoquant_core.expr import parse
+from evoquant_core.portfolio import Book, centred_ranks
+from evoquant_core.protocol import Document, configure
+from evoquant_core.search import REAL, Arena, InProcess, World, evolve
+from evoquant_core.study import draft_protocol, settle
+from evoquant_core.terminals import Names
+
+SEEDS, TOGETHER, ALIKE = 3, 10, 0.7
+SIZE = {"search.population": 150, "search.generations": 5}
+PLAIN = {"portfolio.weights": "score", "portfolio.smoothing": 5}
+PLAIN_CRYPTO = {"portfolio.weights": "rank", "portfolio.smoothing": 72}
+"""What each variant departs from, whatever the presets now say."""
+VARIANTS = {
+    "plain": {},
+    "alpha158 terminals": {"terminals.include": "alpha158", "search.population": 250}
+    | {"search.generations": 3},
+    "neutral to beta": {"neutral": ("beta",)},
+    "neutral to sectors and styles": {"neutral": ("sectors", "beta", "volatility", "liquidity")},
+    "smoothing x2": {"longer": 2},
+    "smoothing x4": {"longer": 4},
+    "other weights": {"swap": True},
+    "rank IC fitness": {"fitness.metric": "rank_ic"},
+    "40 nodes": {"search.max_nodes": 40, "fitness.node_penalty": 0.005},
+    "8 nodes": {"search.max_nodes": 8},
+}
+
+
+class Earnings(Document):
+    """Net returns of each bar from the first date on. A change of formula is free."""
+
+    winner: tuple[float, ...]
+    together: tuple[float, ...]
+    promised: float
+
+
+class NeutralBook(Book):
+    """Trades what is left of a score after a regression on some carriers, bar by bar."""
+
+    def __init__(self, panel, protocol, names) -> None:
+        super().__init__(panel, protocol.portfolio.model_copy(update={"weights": "score"}))
+        self._by_rank = protocol.portfolio.weights == "rank"
+        carriers, evaluator = protocol.vocabulary.carriers, Evaluator(panel)
+        formulas = (parse(carriers[n], Names(panel.units)) for n in names if n != "sectors")
+        self._controls = [centred_ranks(evaluator.values(x), self.universe) for x in formulas]
+        self._groups = panel.sectors if "sectors" in names else None
+
+    def _trade(self, scores, *rest):
+        values = self._layout.unpack(scores) if isinstance(scores, Strips) else scores
+        values = centred_ranks(values, self.universe) if self._by_rank else values
+        left = residualise(values, self._controls, self.universe, self._groups)
+        return super()._trade(left, *rest)
+
+
+@cache
+def development(folder: Path, market: str):
+    bars = load_bars(MARKETS[market].development(folder))
+    bars = settle(bars.calendar, MARKETS[market].preset, {}, False).market_of(bars)
+    dates = map(pd.Timestamp, MARKETS[market].dates)
+    return Panel.from_bars(bars).compact(), [Panel.from_bars(bars.cut(day)[0]) for day in dates]
+
+
+def settings_of(market: str, variant: str, seed: int):
+    values = (PLAIN_CRYPTO if market == "crypto" else PLAIN) | SIZE | VARIANTS[variant]
+    values["portfolio.smoothing"] *= values.pop("longer", 1)
+    if values.pop("swap", False):
+        values["portfolio.weights"] = "rank" if values["portfolio.weights"] == "score" else "score"
+    neutral = values.pop("neutral", ())
+    return configure(MARKETS[market].preset, values | {"seed": seed}), neutral
+
+
+def search(arena: Arena):
+    """The trial with the best IR, and the fittest that hold unlike positions."""
+    worlds, positions, unlike = [World(REAL)], Backdrop(arena).positions, []
+    for generation in range(arena.protocol.search.generations):
+        worlds, _ = evolve(arena, worlds, 0, generation, InProcess())
+    for text in (trial.expression for trial in worlds[0].survivors[: 4 * TOGETHER]):
+        likeness = (position_correlation(positions(text), positions(one)) for one in unlike)
+        if len(unlike) < TOGETHER and all(abs(value) < ALIKE for value in likeness):
+            unlike.append(text)
+    return worlds[0].champion, unlike
+
+
+def walk(folder: Path, design: tuple[str, str], seed: int) -> Earnings:
+    (whole, earlier), (settings, neutral) = (
+        development(folder, design[0]),
+        settings_of(*design, seed),
+    )
+    rules, evaluator, names = settings.portfolio, Evaluator(whole), Names(whole.units)
+    holder = Book(whole, rules.model_copy(update={"weights": "score", "smoothing": 1}))
+    starts = [len(panel.timestamps) for panel in earlier]
+    winner, together, promised = [], [], []
+    for panel, leg in zip(earlier, pairwise([*starts, holder.labelled.stop]), strict=True):
+        protocol = draft_protocol(panel, MARKETS[design[0]].preset, settings).protocol
+        arena, book = Arena.build(protocol, panel), Book(whole, rules)
+        if neutral:
+            arena.book, book = (NeutralBook(p, protocol, neutral) for p in (arena.panel, whole))
+        best, unlike = search(arena)
+        texts = (arena.parse(text).expanded().text for text in (best.expression, *unlike))
+        first, *others = (evaluator.values(parse(text, names)) for text in texts)
+        mean = np.mean([book.targets(values) for values in others], axis=0)
+        winner += list(book.track(first).after_costs[slice(*leg)])
+        together += list(holder.track(mean).after_costs[slice(*leg)])
+        promised.append(best.ir)
+    return Earnings(winner=winner, together=together, promised=np.mean(promised))
+
+
+def cell(own, plain, kind: str, year: float) -> str:
+    """The mean IR over seeds, and the period's standard error of its lead over the plain one."""
+    series = [np.array([getattr(one, kind) for one in runs.values()]) for runs in (own, plain)]
+    ir = np.mean([stats.information_ratio(returns, year) for returns in series[0]])
+    ours, theirs = ((x / x.std(axis=1, keepdims=True)).mean(axis=0) for x in series)
+    error = (ours - theirs).std() * year**0.5 / len(ours) ** 0.5
+    return f"{ir:.2f}" if own is plain else f"{ir:.2f} ± {error:.2f}"
+
+
+def report(results) -> None:
+    for market, variant in results:
+        own, plain = results[market, variant], results[market, "plain"]
+        if own and plain:
+            year = configure(MARKETS[market].preset, {}).task.bars_per_year
+            promised = np.mean([one.promised for one in own.values()])
+            cells = " | ".join(cell(own, plain, kind, year) for kind in ("winner", "together"))
+            print(
+                f"| {MARKETS[market].title} | {variant} | {len(own)} | {promised:.2f} | {cells} |"
+            )
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("results", type=Path)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("--report", action="store_true", help="show what is there; run nothing")
+    given = parser.parse_args()
+    designs = dict.fromkeys(product(MARKETS, VARIANTS), SEEDS)
+    report(
+        outcomes(
+            given.results, designs, None if given.report else partial(walk, given.data), Earnings
+        )
+    )
