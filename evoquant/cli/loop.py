@@ -49,7 +49,9 @@ def calls(location: opt.Location, as_json: opt.Json = False) -> None:
     from evoquant_core.report import loop, status
     from evoquant_core.study import Study
 
-    exchanges = CallLedger(Study.open(location).objects).exchanges()
+    study = Study(location)  # Not opened, since it may be a store of ratings.
+    study.require_existing()
+    exchanges = CallLedger(study.objects).exchanges()
     if as_json:
         show_json(status.calls(exchanges))
     else:

@@ -16,6 +16,7 @@ from .evidence import Every
 class Configuration(Document):
     """All that an analyst's name stands for."""
 
+    format: int = 3
     analyst: Analyst
     every: Every
     sources: tuple[str, ...]
@@ -55,6 +56,7 @@ class Rating(Frozen):
 
 
 class Ratings(Document):
+    format: int = 3
     ratings: tuple[Rating, ...]
 
 
@@ -88,7 +90,7 @@ class Archive:
         calls = {n: digest for n, digest in self.ledger.digests().items() if n not in self._chained}
         records = {"analyst": configuration, "ratings": made}
         stored = {role: self._objects.put_document(one) for role, one in records.items()}
-        self._history.append("ratings", stored | calls)
+        self._history.append("ratings", stored | calls, format=made.format)
         self._take(configuration, made.ratings, calls)
 
     def _take(

@@ -55,6 +55,11 @@ class Study:
         study = cls(location)
         study.require_existing()
         study.history.load()
+        if study.commits("ratings"):
+            raise StudyError(
+                f"{study.location} holds ratings, not a study. Only `verify` and `calls` read it; "
+                "for the scores, run `rate` again with --out."
+            )
         return study
 
     @property

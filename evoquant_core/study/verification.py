@@ -35,6 +35,8 @@ def verify(
         study.require_existing()
     found = _audit(study, [head.strip().lower()] if head is not None else [])
     problems, notes = list(found.problems), list[str]()
+    if study.commits("ratings"):
+        vault = replay = False  # They have neither a vault nor cycles.
     if vault and not problems:
         problems, notes = _check_vault(study)
     if replay and not problems:

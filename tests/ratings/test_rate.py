@@ -282,6 +282,17 @@ def test_the_command_feeds_the_audit(cli, server, line):
     assert "may remember" in errors
 
 
+def test_the_store_is_verified_and_listed_but_is_no_study(cli, refusal, job, tmp_path):
+    done(first := job())
+    store = str(tmp_path / "store/ratings")
+    assert json.loads(first.archive.bucket.read("commits/00000000").split()[1])["format"] == 3
+    assert "Verified 1 commits" in cli("verify", store, "--replay")[1]
+    assert "1 model call(s)" in cli("calls", store)[1]
+    assert "holds ratings, not a study" in refusal(f"status {store}")
+    Path(store, "replies/00001").unlink()
+    assert cli("verify", store)[0] == 1
+
+
 @pytest.mark.parametrize(
     ("toml", "options", "words"),
     [
