@@ -1,6 +1,7 @@
 """An analyst agent as its author writes it, in TOML."""
 
 import re
+import unicodedata
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Literal
@@ -37,6 +38,7 @@ class Analyst(Frozen):
     @field_validator("name")
     @classmethod
     def _survives_a_csv(cls, name: str) -> str:
+        name = unicodedata.normalize("NFC", name)  # macOS spells accents in file names apart.
         if name in BLANKS or not re.fullmatch(r"[^\W\d_][\w .+()-]{0,59}", name):
             raise ValueError("begin it with a letter, and keep to 60 letters, digits and dashes")
         return name

@@ -15,7 +15,7 @@ from evoquant_core.ratings import Job, Order, estimate, rate, ratings_table, tal
 from evoquant_core.ratings.analyst import read_analysts
 from evoquant_core.store import Bucket, audit
 from model_server import Say
-from support import MARKUP, ROOT, CrashError
+from support import MARKUP, ROOT, SHARED, CrashError, needs_shared
 
 THREE = list(SYMBOLS[:3])
 PRICES = prices().query("symbol in @THREE")
@@ -48,6 +48,11 @@ def job(server, tmp_path):
 def done(job):
     assert rate(job) is None
     return ratings_table(job)
+
+
+def only_of_the_past(prompt):
+    today = re.search(r"today is ([\d-]+)", prompt)[1]
+    return max(re.findall(r"\d{4}-\d\d-\d\d", prompt.replace(today, "", 1)), default="") < today
 
 
 def roles(server):
@@ -100,9 +105,7 @@ def test_no_prompt_holds_anything_from_after_its_decision(job, server, tmp_path,
     accounts.loc[accounts["period_end"] == "2016-09-30", "filing_date"] = pd.Timestamp(last)
     done(job("2016-12-30", order={"fundamentals": accounts}, **keys))
     first = list(server.prompts)
-    for prompt in first:
-        today = re.search(r"today is ([\d-]+)", prompt)[1]
-        assert max(re.findall(r"\d{4}-\d\d-\d\d", prompt.replace(today, "", 1)), default="") < today
+    assert all(map(only_of_the_past, first))
     assert "memo of 2016-10-02" in "".join(first)
     assert "filing-2016-06-30" in "".join(first)
 
@@ -116,6 +119,26 @@ def test_no_prompt_holds_anything_from_after_its_decision(job, server, tmp_path,
     order = {"fundamentals": accounts, "documents": papers[papers["date"] < last]}
     done(job("2016-12-30", other, order=order | {"store": str(tmp_path / "other")}, **keys))
     assert server.prompts[len(first) :] == first
+
+
+@needs_shared
+def test_each_scaffold_rates_from_the_dow_s_filings_as_they_stood(server, tmp_path):
+    """Apple filed on 2021-07-28 and 2021-10-29."""
+    scripts.staff(server)
+    bars = pd.read_parquet(
+        SHARED / "data/us_top100_daily.parquet", filters=[("symbol", "=", "AAPL")]
+    )
+    order = Order(
+        sorted((ROOT / "examples/analysts").glob("*.toml")),
+        str(tmp_path),
+        Source(bars, period=Period.parse("2021-10-01", "2021-12-31")),
+        SHARED / "data/dow30_fundamentals_quarterly.csv",
+        runs=1,
+        settings=server.settings,
+    )
+    assert set(done(Job.prepare(order)).dropna(subset="score")["config"]) == set(SCAFFOLDS)
+    assert all(map(only_of_the_past, server.prompts))
+    assert max(re.findall(r"public since ([\d-]+)", "".join(server.prompts))) == "2021-07-28"
 
 
 def test_memory_is_of_the_same_run_and_feedback_waits_for_the_outcome(job, server):
@@ -253,6 +276,10 @@ def test_a_configuration_is_frozen_from_its_first_view(job, server):
 def test_the_examples_are_the_four_scaffolds():
     examples = read_analysts(sorted((ROOT / "examples/analysts").glob("*.toml")))
     assert {one.scaffold for one in examples} == set(SCAFFOLDS)
+
+
+def test_an_accent_in_a_name_may_be_spelled_apart(job):
+    assert job(name="Rene\u0301e").configurations[0].analyst.name == "Ren\xe9e"
 
 
 @pytest.fixture
