@@ -36,7 +36,9 @@ class Figures(Frozen):
     total_return: float
     max_drawdown: float
     trades: int
+    """Those that were closed: to buy everything and hold it is one bet, not many."""
     win_rate: float | None
+    """Of the open ones too, or a loser could be hidden by never selling it."""
     invested: float
 
     @classmethod
@@ -48,7 +50,7 @@ class Figures(Frozen):
             sharpe_error=None if sharpe is None else error,
             total_return=cumulative_return(run.returns),
             max_drawdown=abs(max_drawdown(run.returns)),
-            trades=len(wins),
+            trades=sum(trade.reason != "open" for trade in run.trades),
             win_rate=sum(wins) / len(wins) if wins else None,
             invested=float(run.invested.mean()),
         )

@@ -39,7 +39,7 @@ def _of_rules(tester: Backtester, logic: Logic, settings: int) -> Iterator[str]:
     if not tester.readings(logic).enter.any():
         yield "it never had an asset to buy. Check its thresholds: rsi runs from 0 to 100."
     if settings < _FEW:
-        yield "it has no window, stop, target or longest hold to vary, so the grid shows little."
+        yield "no window, stop, target or size changes its trades, so the grid shows little."
 
 
 def _of_fills(tester: Backtester, run: Run) -> Iterator[str]:

@@ -217,7 +217,8 @@ def _symbols(value: object) -> tuple[str, ...]:
 def _formula(value: object) -> str:
     if not isinstance(value, str):
         raise ValueError('takes formulas in quotes, such as "close > sma_200"')
-    text = _CALLED.sub(r"\1_\2", printable(value))
+    if not (text := _CALLED.sub(r"\1_\2", printable(value))):
+        raise ValueError("has an empty formula. Write one, or leave it out")
     return _JOINED.sub(lambda word: " & " if word[1].lower() == "and" else " | ", text)
 
 
@@ -249,8 +250,8 @@ def _share(value: object) -> float:
         )
     if not found[2] and share >= 0.5:
         raise ValueError(
-            f'= {share:g} would be {100 * share:g}%. Write "{share:g}%" if you mean that many '
-            "percent, with the quotes"
+            f'= {share:g} would be {100 * share:g}%. Write "{share:g}%" or "{100 * share:g}%", '
+            "with the quotes"
         )
     return share
 

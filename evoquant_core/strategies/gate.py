@@ -74,8 +74,15 @@ class Hearing:
             candidates=self.candidates,
             terms=self.backtester.terms,
             data=self.data,
-            warnings=self.warnings,
+            warnings=self.warnings + self._of_holding() * (not failed),
         )
+
+    def _of_holding(self) -> tuple[str, ...]:
+        ours, theirs = self.out_of_sample.sharpe or 0, self.out_of_sample.benchmark_sharpe or 0
+        return (
+            f"Warning: out of sample, buy-and-hold had a Sharpe ratio of {theirs:.2f} against its "
+            f"{ours:.2f}. The market may be all that it earned.",
+        ) * (theirs >= ours)
 
     def _checks(self, trials: int) -> Iterator[Check]:
         later, half = self.out_of_sample, RETAINED * (self.in_sample.sharpe or 0)
@@ -167,15 +174,19 @@ def _windows(tester: Backtester, run: Run, benchmark: Floats) -> Iterator[Contes
 
 
 def _grid(tester: Backtester, logic: Logic, first: int, benchmark: Floats) -> Iterator[Contest]:
-    """Settings that come to the same logic count once, under the scales nearest to 1."""
+    """Settings that come to the same trades count once, under the scales nearest to 1."""
     variants: dict[Logic, tuple[float, float]] = {}
     for scales in sorted(product(WINDOW_SCALES, SIZE_SCALES), key=_distance):
         variant = logic.with_windows(scales[0], tester.recall).with_sizes(scales[1])
         variants.setdefault(variant, scales)
-    for variant, (windows, sizes) in sorted(variants.items(), key=lambda item: item[1]):
+    distinct: dict[object, tuple[tuple[float, float], Contest]] = {}
+    for variant, (windows, sizes) in variants.items():
         size = f"top {variant.positions}" if logic.rebalance else f"exits at {sizes:.0%}"
-        returns = tester.run(variant, first).returns
-        yield _contest(f"windows at {windows:.0%}, {size}", returns, benchmark, tester.terms)
+        run, label = tester.run(variant, first), f"windows at {windows:.0%}, {size}"
+        contest = _contest(label, run.returns, benchmark, tester.terms)
+        trades = frozenset((t.asset, t.entry_bar, t.exit_bar, t.exit_price) for t in run.trades)
+        distinct.setdefault(trades, ((windows, sizes), contest))
+    return (contest for _, contest in sorted(distinct.values(), key=lambda item: item[0]))
 
 
 def _distance(scales: tuple[float, float]) -> float:

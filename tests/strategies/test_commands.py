@@ -25,7 +25,7 @@ def test_from_files_to_a_verdict_and_signals(cli):
     assert (code, found) == (0, json.loads(Path("a.json").read_text()))
     contract = [found[key] for key in ("name", "verdict", "trials", "required_sharpe", "reasons")]
     assert contract == ["edge", "passed", 2, 1.15, []]
-    counts = pd.read_csv("t.csv")["run"].value_counts().to_dict()
+    counts = pd.read_csv("t.csv").query("reason != 'open'")["run"].value_counts().to_dict()
     assert counts == {run: found[run]["trades"] for run in ("whole", "out_of_sample")}
     assert cli(*gate)[1].endswith("Passed: edge met every check.\n")
 

@@ -81,6 +81,7 @@ def test_the_hash_is_that_of_the_logic_in_canonical_json():
         (CLEAN + "stop_los = 1", "The nearest is 'stop_loss'"),
         (CLEAN + "target = 1", "The nearest is 'take_profit'"),
         (CLEAN + "StopLoss = 0.1", "stop_loss is given twice"),
+        ('top_k = 5\nrank = ""', "rank has an empty formula"),
         (CLEAN.replace('"5%"', "5"), 'would be 500%. Write "5%"'),
         (CLEAN.replace('"5%"', "5%"), "not valid TOML.* line 5"),
         (CLEAN.replace('"5%"', '"-5%"'), "a distance above 0"),

@@ -170,3 +170,18 @@ def test_data_that_does_not_fit_is_refused(panel):
         judged([{"entry": "close > sma_300", "max_hold": 1}], panel)
     with pytest.raises(StrategyError, match=r"'SIM001'.*The nearest is 'SIM00"):
         judged([EDGE | {"universe": "SIM001"}], panel)
+
+
+def test_holding_everything_in_a_rising_market_is_no_strategy():
+    closes = 30 * np.random.default_rng(2).lognormal(0.002, 0.01, (400, 25)).cumprod(0)
+    artifact = judged([{"lookback": 20, "top_k": 50}], panel_of(close=closes))
+    assert artifact.out_of_sample.sharpe > 3
+    assert "Trades out of sample: 0, and it needs 20 or more." in artifact.reasons
+    assert len(artifact.grid) == 1
+
+
+def test_a_pass_that_trails_the_market_says_so(hearing):
+    later = hearing.out_of_sample.model_copy(update={"benchmark_sharpe": 99})
+    artifact = replace(hearing, out_of_sample=later).verdict(1)
+    assert artifact.verdict == "passed"
+    assert "buy-and-hold had a Sharpe ratio of 99.00" in artifact.warnings[-1]
