@@ -93,5 +93,7 @@ def main() -> None:
     try:
         app(prog_name="evoquant")
     except EvoQuantError as error:
-        print(f"Error: {error}", file=sys.stderr)
+        # A message may quote a file's name or contents, which a terminal must not obey.
+        message = "".join(c for c in str(error) if c.isprintable() or c in "\n\t")
+        print(f"Error: {message}", file=sys.stderr)
         sys.exit(2)

@@ -47,20 +47,24 @@ def walk_forward(
     """Repeat the whole discovery at past dates, and compare proposers out of sample. It resumes."""
     from evoquant_core import experiments
     from evoquant_core.expr import in_dialect, read_formulas
+    from evoquant_core.protocol import printable
     from evoquant_core.report import status, walk
     from evoquant_core.search import InProcess
     from evoquant_core.study import Study
     from evoquant_tasks.services import services
 
     files = {name: Path(name) for name in proposer or () if opt.names_a_file(name)}
-    names = {name: files[name].name if name in files else name.lower() for name in proposer or ()}
+    names = {
+        name: printable(files[name].name if name in files else name.lower())
+        for name in proposer or ()
+    }
     if len({names[name] for name in files}) < len(files):
         raise SettingsError("Two files of formulas have the same name. Rename one.")
     itinerary = experiments.Itinerary(
         proposers=tuple(names.values()),
         libraries={
-            path.name: tuple(in_dialect(text, dialect) for text in read_formulas(path))
-            for path in files.values()
+            names[name]: tuple(in_dialect(text, dialect) for text in read_formulas(path))
+            for name, path in files.items()
         },
         dates=tuple(date or ()),
         decisions=decisions,
@@ -70,11 +74,13 @@ def walk_forward(
         overrides=opt.overrides(settings),
     )
     study = Study.open(location)
+    _, stops = experiments.set_out(study, itinerary)
+    if calls := sum(stop.settings.agents_calls * stop.cycles for stop in stops):
+        show([f"In all, the agents' studies take about {calls:,} model calls."], stderr=True)
     if in_process:
         with progress_bars("Starting") as observe:
             experiments.walk_forward(study, itinerary, InProcess(), observe=observe)
     else:
-        experiments.set_out(study, itinerary)
         crew = opt.crew(study, workers, ray_address)
         with progress_bars("Starting Prefect and Ray") as observe, services(crew) as pool:
             from evoquant_flows import Runtime, running_on, walk_forward_flow

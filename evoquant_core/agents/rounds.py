@@ -46,7 +46,7 @@ def hold_round(team: Team, screen: Screen, informed: bool) -> Round:
 def _judged(attempt: Attempt, earlier: Sequence[Attempt], screen: Screen) -> Attempt:
     if attempt.stopped_at:
         return attempt
-    if reason := repeat_of(attempt, earlier):
+    if reason := repeat_of(attempt, earlier, screen.ranking):
         return stopped(attempt, "repeat", reason)
     found = asdict(screen.judge(attempt.formula, attempt.sign))
     return attempt.model_copy(update=found | {"name": _unique(attempt.name, earlier)})

@@ -1,7 +1,7 @@
 """What stands between a model's specification and its first sight of a return."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from ..errors import FormulaError
 from ..expr import Expr
@@ -88,9 +88,11 @@ def _require_substance(expr: Expr, variables: Sequence[str]) -> None:
         raise _StoppedError("triviality", "It is a plain sum or difference of its variables.")
 
 
-def repeat_of(attempt: Attempt, earlier: Sequence[Attempt]) -> str | None:
+def repeat_of(
+    attempt: Attempt, earlier: Sequence[Attempt], key: Callable[[str], object] = str
+) -> str | None:
     """Under either sign, so a formula cannot come back with the opposite story."""
-    same = (one for one in earlier if one.trial and one.formula == attempt.formula)
+    same = (one for one in earlier if one.trial and key(one.formula) == key(attempt.formula))
     return next((f"It was tried as {one.id}." for one in same), None)
 
 

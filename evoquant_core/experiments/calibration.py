@@ -30,10 +30,15 @@ class Request(Frozen):
     cycles: int = 1
     overrides: dict[str, str] = {}  # noqa: RUF012 (pydantic copies it)
 
+    def departures(self, protocol: Protocol) -> dict[str, str]:
+        """No model is called, so GP takes the agents' place."""
+        with_agents = protocol.round_size or "agents.share" in self.overrides
+        return self.overrides | ({"agents.share": "0"} if with_agents else {})
+
     def settings(self, protocol: Protocol) -> Settings:
         """The study's own, with the overrides. Raises if the request cannot be met."""
         own = values_of(protocol) | {"books.kinds": ()}
-        settings = configure(protocol.contract.preset, own | self.overrides)
+        settings = configure(protocol.contract.preset, own | self.departures(protocol))
         if self.cycles > settings.task.max_cycles:
             raise SettingsError(f"--cycles is above the study's most, {settings.task.max_cycles}.")
         most = _MOST_ERRORS * protocol.ir_error
@@ -94,7 +99,7 @@ def calibrate(
 
     calibration = Calibration(
         cycles=request.cycles,
-        overrides=request.overrides,
+        overrides=request.departures(protocol),
         false_admissions=stats.Proportion.among([any(one.admitted) for one in outcomes(0)]),
         power=tuple(power(sharpe, outcomes(sharpe)) for sharpe in sharpes),
         version=__version__,

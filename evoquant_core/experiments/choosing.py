@@ -61,6 +61,10 @@ def choose(
             found(study, protocol, bars, {})
         for _ in range(1 if stop.library else stop.cycles):
             record = run_cycle(study, executor, advisers=Advisers(agents=lambda _: model))
+            if fault := next(
+                (r.fallback for r in study.rounds() if r.fallback and not r.tried), ""
+            ):
+                raise _halt(fault)
         arena, ledger = arena_of(study, record.cycle), study.ledger()
         best = ledger[ledger["world"] == REAL].dropna(subset="ir").nlargest(1, "ir")
         winner = _pick(arena, list(best["expression"]))
@@ -94,10 +98,14 @@ class _Insistent(Model):
         try:
             return super().ask(f"{self._prefix} {topic}", prompt, schema, fault_in, temperature)
         except (CapError, SilenceError) as error:
-            raise ModelError(
-                f"The agents cannot go on: {error}. Mend that and run the command again; no study "
-                "and no reply is lost."
-            ) from None
+            raise _halt(str(error)) from None
+
+
+def _halt(fault: str) -> ModelError:
+    return ModelError(
+        f"The agents cannot go on: {fault}. Mend that and run the command again; no study and no "
+        "reply is lost."
+    )
 
 
 def _found_on_library(study: Study, protocol: Protocol, bars: Bars, stop: Stop) -> None:

@@ -72,7 +72,10 @@ class Itinerary(Frozen):
 
     def stops(self, protocol: Protocol, calendar: pd.DatetimeIndex) -> list[Stop]:
         """By proposer, seed and date. Raises if the request cannot be met."""
-        settings, dates = self.settings(protocol), self._dates(calendar)
+        settings = self.settings(protocol)
+        dates = self._dates(calendar, settings.portfolio.delay)
+        if self.models and self.proposers and "agents" not in self.proposers:
+            raise SettingsError("--model is for the agents. Add --proposer agents, or drop it.")
         named = self.models or settings.llm.model
         usual = (*SEARCHERS[: 3 if named else 2], ALPHA158)
         stops = []
@@ -84,7 +87,7 @@ class Itinerary(Frozen):
                     stops.append(Stop(proposer, seed, date, own, self.cycles, library))
         return stops
 
-    def _dates(self, calendar: pd.DatetimeIndex) -> pd.DatetimeIndex:
+    def _dates(self, calendar: pd.DatetimeIndex, delay: int) -> pd.DatetimeIndex:
         """Each is the first bar that its study does not see."""
         count, given = len(calendar), [parse_date(text, "--date") for text in self.dates]
         if len(given) > MOST_DATES:
@@ -92,11 +95,12 @@ class Itinerary(Frozen):
         places = np.unique(calendar.searchsorted(pd.DatetimeIndex(given)))
         if not given:
             places = np.linspace(count // 2, count, self.decisions, endpoint=False).astype(int)
-        if np.diff([0, *places, count]).min() < _LEAST_BARS:
+        if np.diff([0, *places, count - delay]).min() < _LEAST_BARS:
             raise SettingsError(
                 f"The dates must lie between {show_date(calendar[0])} and "
-                f"{show_date(calendar[-1])}, before the holdout, with {_LEAST_BARS} bars or more "
-                "from each to the next and to either end. Give other --date, or fewer --decisions."
+                f"{show_date(calendar[-1 - delay])}, before the holdout, with {_LEAST_BARS} bars "
+                "or more from each to the next and to either end. Give other --date, or fewer "
+                "--decisions."
             )
         return calendar[places]
 

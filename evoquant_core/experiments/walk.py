@@ -117,5 +117,10 @@ def _cautions(itinerary: Itinerary, choices: Sequence[Choice]) -> Iterator[str]:
             "Warning: the agents' model may have read what was found after these dates. "
             "--model NAME=DATE chooses one by its release."
         )
+    if files := [name for name in itinerary.proposers if name in itinerary.libraries]:
+        yield (
+            f"Warning: if {', '.join(files)} was written after these dates, it may "
+            "owe its figures to hindsight."
+        )
     if count := sum(choice.stand_ins for choice in choices):
         yield f"Warning: the agents brought no formula to {count} generation(s), which GP bred."

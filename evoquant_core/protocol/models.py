@@ -239,6 +239,11 @@ class Settings(Frozen):
         return min(wanted, MOST_IN_A_ROUND) * self.search.evolve
 
     @property
+    def agents_calls(self) -> int:
+        """About so many in a cycle: two for each idea, and two for each round."""
+        return 2 * (self.round_size + 1) * self.search.generations if self.round_size else 0
+
+    @property
     def most_nulls(self) -> int:
         return self.nulls.max or min(max(self.nulls.count, worlds_for(self.level)), 999)
 

@@ -54,6 +54,7 @@ PRESETS["seads-monthly"] = PRESETS["equity-monthly"] | {
     "books.kinds": ("ridge_decile", "ridge", "equal_weight"),
     "loop.lifecycle": False,
     "loop.review": False,
+    "loop.knowledge": False,
     "llm.max_calls": 8000,
     "llm.max_tokens": 4000,
 }

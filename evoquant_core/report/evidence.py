@@ -69,6 +69,7 @@ def requirement(check: Check) -> str:
 
 def calibration(measured: Calibration) -> Lines:
     changes = "".join(f", {key}={value}" for key, value in measured.overrides.items())
+    changes += " (GP stood in for the agents)" * ("agents.share" in measured.overrides)
     yield f"Calibrated on this data, reshuffled, in studies of {measured.cycles} cycle(s){changes}."
     yield f"Noise admitted, with its 95% interval: {measured.false_admissions}."
     if measured.power:

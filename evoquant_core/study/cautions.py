@@ -32,10 +32,15 @@ def cautions(draft: Draft, inspection: Inspection, simulated: bool) -> list[str]
 
 
 def _on_the_agents(protocol: Protocol) -> Iterator[str]:
-    calls = 2 * (protocol.round_size + 1) * protocol.search.generations
+    calls = protocol.agents_calls
+    if protocol.round_size:
+        yield (
+            "The published error rates, and `calibrate`, are for GP. No null world can match what "
+            "a model has read about these dates."
+        )
     if protocol.round_size and not protocol.llm.model:
         yield "The agents have no model. Give `run` one with --set llm.model=, or GP stands in."
-    if protocol.round_size and calls > protocol.llm.max_calls:
+    if calls > protocol.llm.max_calls:
         yield (
             f"Warning: the agents make about {calls:,} calls a cycle, and llm.max_calls is "
             f"{protocol.llm.max_calls:,}. Raise it, or lower agents.share."

@@ -70,14 +70,15 @@ def draw_up(runner: Runner, worlds: Sequence[World]) -> Slate:
     bar = bar_to_pass(protocol, list(runner.winners(0, with_extra=False)["ir"]))
     tried, parents = {trial.expression for trial in bred}, list(entries.values())
     found = runner.executor.map(promotions, arena, [(entry.expression, bar) for entry in parents])
+    signs = _stated_signs(study)
     for parent, simpler in zip(parents, found, strict=True):
         for text in (text for text in simpler if text not in entries):
+            signs.setdefault(text, signs.get(parent.expression, 0))
             borrowed = parent.external and parent.expression not in tried and text not in tried
             entries[text] = Entry(text, borrowed or _has_unknown_past(protocol, text))
             if text not in tried:
                 untried.append(_candidate(runner, text, "promoted", parent.expression))
     declared = sum(offer.earlier_trials for offer in offers)
-    signs = _stated_signs(study)
     claimed = (entry._replace(stated=signs.get(text, 0)) for text, entry in entries.items())
     return Slate(tuple(claimed), tuple(untried), declared)
 

@@ -3,10 +3,10 @@
 import numpy as np
 import pandas as pd
 import pytest
-from scripted_team import agents_study, monthly_market, script
+from scripted_team import agents_study, monthly_market, script, specification
 
 import evoquant
-from evoquant_core.errors import ModelError
+from evoquant_core.errors import ModelError, SettingsError
 from evoquant_core.experiments import Itinerary, Planted, simulate, walk_forward
 from evoquant_core.experiments.joining import Road
 from evoquant_core.protocol import configure
@@ -134,6 +134,19 @@ def test_a_dead_model_is_never_replaced_by_gp_unseen(server, tmp_path):
         walk(study, "agents", dates=("2008-01-01",))
     assert Study.open(tmp_path).walk() is None
     server.says("Agenda", "No JSON here.")
+    with pytest.raises(ModelError, match="its reply was not JSON"):
+        walk(study, "agents", dates=("2008-01-01",))
+    script(server, "cheap quality")
+    server.says("Specification", specification("cs_rank(cheap) + cs_rank(quality)"))
     memory, standing_in = walk(study, "agents", dates=("2008-01-01",)).notes
     assert "may have read" in memory
     assert "1 generation(s), which GP bred" in standing_in
+
+
+def test_a_request_that_cannot_be_met_as_meant_is_refused(walked):
+    study, _ = walked
+    late = f"{study.development_bars().calendar[-4]:%F}"
+    with pytest.raises(SettingsError, match="The dates must lie between"):
+        walk(study, "gp", dates=(late,), overrides={"portfolio.delay": "3"})
+    with pytest.raises(SettingsError, match="--model is for the agents"):
+        walk(study, "gp", models={"openai/old": "2001-01-01"})

@@ -13,6 +13,7 @@ from scripted_team import (
     specification,
 )
 
+from evoquant_core.experiments import Request, calibrate
 from evoquant_core.report.html import study_page
 from evoquant_core.report.status import status
 from evoquant_core.search import InProcess
@@ -155,3 +156,30 @@ def test_what_the_agents_say_stays_text_in_the_report(prices, server, tmp_path):
     page = study_page(study, InProcess())
     assert "A lesson =1+1 &lt;img" in page
     assert "<img src=x" not in page
+
+
+def test_a_simpler_form_answers_for_the_sign_that_was_stated(prices, server, tmp_path):
+    script(server, "cheap quality noise_a")
+    padded = "cs_rank(cheap) * cs_rank(quality) + 0.05 * cs_rank(noise_a)"
+    server.says("Specification", specification(padded, "negative"))
+    study = agents_study(tmp_path, prices, server, nulls__count=19, task__max_cycles=1)
+    record = run_cycle(study, InProcess())
+    (simpler,) = (verdict for verdict in record.verdicts if verdict.expression == INTERACTION)
+    assert [check.name for check in simpler.checks if check.stops] == ["stated_sign"]
+
+
+@pytest.mark.parametrize("again", ["cs_rank(cheap * buzz)", "-cheap * buzz"])
+def test_no_formula_comes_back_in_disguise_under_the_other_sign(prices, server, tmp_path, again):
+    script(server, "cheap buzz", "cheap buzz")
+    server.says("Specification", specification("cheap * buzz"), specification(again, "negative"))
+    study = agents_study(tmp_path, prices, server, llm__concurrency=1)
+    run_cycle(study, InProcess())
+    first, second = study.rounds()[0].attempts
+    assert (second.stopped_at, second.reason) == ("repeat", f"It was tried as {first.id}.")
+
+
+def test_calibration_says_that_gp_stood_in(prices, server, tmp_path):
+    study = agents_study(tmp_path, prices, server)
+    assert any("are for GP" in note for note in study.charter().notes)
+    measured = calibrate(study, Request(noise=1, planted=0), InProcess())
+    assert (measured.overrides, server.requests) == ({"agents.share": "0"}, [])
