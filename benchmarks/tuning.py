@@ -13,21 +13,22 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from baselines import carried, ungated_search
 from real_markets import MARKETS
 from resumable import outcomes
 
 from evoquant_core import stats
+from evoquant_core.arrays import read_only
 from evoquant_core.data import Panel, load_bars
 from evoquant_core.engine import Evaluator, Strips, residualise
-from evoquant_core.evidence import Backdrop, position_correlation
 from evoquant_core.expr import parse
 from evoquant_core.portfolio import Book, centred_ranks
 from evoquant_core.protocol import Document, configure
-from evoquant_core.search import REAL, Arena, InProcess, World, evolve
+from evoquant_core.search import Arena
 from evoquant_core.study import draft_protocol, settle
 from evoquant_core.terminals import Names
 
-SEEDS, TOGETHER, ALIKE = 3, 10, 0.7
+SEEDS = 3
 SIZE = {"search.population": 150, "search.generations": 5}
 PLAIN = {"portfolio.weights": "score", "portfolio.smoothing": 5}
 PLAIN_CRYPTO = {"portfolio.weights": "rank", "portfolio.smoothing": 72}
@@ -63,14 +64,24 @@ class NeutralBook(Book):
         self._by_rank = protocol.portfolio.weights == "rank"
         carriers, evaluator = protocol.vocabulary.carriers, Evaluator(panel)
         formulas = (parse(carriers[n], Names(panel.units)) for n in names if n != "sectors")
-        self._controls = [centred_ranks(evaluator.values(x), self.universe) for x in formulas]
-        self._groups = panel.sectors if "sectors" in names else None
+        controls = [centred_ranks(evaluator.values(x), self.universe) for x in formulas]
+        groups = panel.sectors if "sectors" in names else np.zeros(panel.shape[1], np.int32)
+        self._dummies = (groups[:, None] == np.unique(groups)).astype(np.float32)
+        filled = [np.nan_to_num(control) for control in controls]
+        own = [residualise(x, filled[:k], self.universe, groups) for k, x in enumerate(filled)]
+        basis = np.nan_to_num(np.stack(own, axis=1))
+        self._basis = basis / np.maximum(np.linalg.norm(basis, axis=2, keepdims=True), 1e-9)
 
     def _trade(self, scores, *rest):
+        """The basis is worked out once, so a missing score counts as its group's mean."""
         values = self._layout.unpack(scores) if isinstance(scores, Strips) else scores
         values = centred_ranks(values, self.universe) if self._by_rank else values
-        left = residualise(values, self._controls, self.universe, self._groups)
-        return super()._trade(left, *rest)
+        known = self.universe & ~np.isnan(values)
+        left = np.where(known, values, np.float32(0))
+        counts = np.maximum(known.astype(np.float32) @ self._dummies, 1)
+        left -= known * ((left @ self._dummies / counts) @ self._dummies.T)
+        left -= ((self._basis @ left[..., None]).swapaxes(1, 2) @ self._basis)[:, 0]
+        return super()._trade(read_only(np.where(known, left, np.float32("nan"))), *rest)
 
 
 @cache
@@ -90,24 +101,12 @@ def settings_of(market: str, variant: str, seed: int):
     return configure(MARKETS[market].preset, values | {"seed": seed}), neutral
 
 
-def search(arena: Arena):
-    """The trial with the best IR, and the fittest that hold unlike positions."""
-    worlds, positions, unlike = [World(REAL)], Backdrop(arena).positions, []
-    for generation in range(arena.protocol.search.generations):
-        worlds, _ = evolve(arena, worlds, 0, generation, InProcess())
-    for text in (trial.expression for trial in worlds[0].survivors[: 4 * TOGETHER]):
-        likeness = (position_correlation(positions(text), positions(one)) for one in unlike)
-        if len(unlike) < TOGETHER and all(abs(value) < ALIKE for value in likeness):
-            unlike.append(text)
-    return worlds[0].champion, unlike
-
-
 def walk(folder: Path, design: tuple[str, str], seed: int) -> Earnings:
     (whole, earlier), (settings, neutral) = (
         development(folder, design[0]),
         settings_of(*design, seed),
     )
-    rules, evaluator, names = settings.portfolio, Evaluator(whole), Names(whole.units)
+    rules = settings.portfolio
     holder = Book(whole, rules.model_copy(update={"weights": "score", "smoothing": 1}))
     starts = [len(panel.timestamps) for panel in earlier]
     winner, together, promised = [], [], []
@@ -116,9 +115,8 @@ def walk(folder: Path, design: tuple[str, str], seed: int) -> Earnings:
         arena, book = Arena.build(protocol, panel), Book(whole, rules)
         if neutral:
             arena.book, book = (NeutralBook(p, protocol, neutral) for p in (arena.panel, whole))
-        best, unlike = search(arena)
-        texts = (arena.parse(text).expanded().text for text in (best.expression, *unlike))
-        first, *others = (evaluator.values(parse(text, names)) for text in texts)
+        best, unlike = ungated_search(arena)
+        first, *others = carried(arena, [best.expression, *unlike], whole)
         mean = np.mean([book.targets(values) for values in others], axis=0)
         winner += list(book.track(first).after_costs[slice(*leg)])
         together += list(holder.track(mean).after_costs[slice(*leg)])
