@@ -1,9 +1,13 @@
-"""Writes the pages on operators, terminals, checks and settings from their definitions."""
+"""Writes the pages on options, operators, terminals, checks and settings from their definitions."""
 
-from collections.abc import Iterable, Sequence
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
 from functools import reduce
 from pathlib import Path
 
+import typer
+
+from evoquant.cli import app
 from evoquant_core.evidence import CHECKS
 from evoquant_core.expr import OPERATORS, operators
 from evoquant_core.protocol import PRESETS, Settings, configure, setting_fields
@@ -17,6 +21,33 @@ NOTICE = "<!-- Written by `make docs` from the source. Edit it there. -->"
 def table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
     lines = [header, ["---"] * len(header), *rows]
     return "\n".join(f"| {' | '.join(c.replace('|', '&#124;') for c in row)} |" for row in lines)
+
+
+def commands(command, words: tuple[str, ...] = ()) -> Iterator[tuple[str, object]]:
+    if not hasattr(command, "commands"):
+        yield " ".join(words), command
+    for name, inner in getattr(command, "commands", {}).items():
+        yield from commands(inner, (*words, name))
+
+
+def option_page() -> list[str]:
+    def row(option, context) -> tuple[str, str]:
+        name, meaning = option.get_help_record(context) or (option.make_metavar(context), "")
+        return f"`{name.removesuffix(' <str>')}`".replace("|", ", "), " ".join(meaning.split())
+
+    found = dict(commands(typer.main.get_command(app)))
+    rows = {n: [row(one, typer.Context(c)) for one in c.params] for n, c in found.items()}
+    uses = Counter(one for own in rows.values() for one in own)
+    shared, header = [one for one, count in uses.items() if count > 2], ("Option", "Meaning")
+    parts = ["# Options", "[Commands](commands.md) has the overview, the exit codes and the JSON."]
+    parts += ["## Shared", table(header, shared)]
+    for name, command in found.items():
+        parts += [f"## {name}", " ".join(command.help.split())]
+        if own := [one for one in rows[name] if one not in shared]:
+            parts.append(table(header, own))
+        if common := [one[0].strip("`").split()[0] for one in rows[name] if one in shared]:
+            parts.append(f"Shared: {', '.join(f'`{word}`' for word in common)}.")
+    return parts
 
 
 def operator_page() -> list[str]:
@@ -167,6 +198,7 @@ def settings_page() -> list[str]:
 
 def pages() -> dict[str, str]:
     made = {
+        "options": option_page(),
         "operators": operator_page(),
         "terminals": terminal_page(),
         "checks": check_page(),

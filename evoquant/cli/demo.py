@@ -8,6 +8,7 @@ from typer import Argument
 
 from . import options as opt
 from .output import show
+from .running import crew_for
 from .study import advance
 
 
@@ -36,7 +37,7 @@ def demo(
             f"{PLANTED.sharpe:g} before costs and smoothing. All else is noise.\n"
         ]
     )
-    crew = None if in_process else opt.crew(study, workers, None)
+    crew = None if in_process else crew_for(study, workers, None)
     advance(study, 1, crew, study.protocol(0).llm)
     show(terminal.summary(study))
 

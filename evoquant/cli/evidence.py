@@ -9,6 +9,7 @@ from evoquant_core.errors import FormulaError
 
 from . import options as opt
 from .output import progress_bars, show, show_json
+from .running import crew_for, under_prefect
 
 
 def submit(
@@ -76,7 +77,6 @@ def calibrate(
     from evoquant_core.report import evidence, status
     from evoquant_core.search import InProcess
     from evoquant_core.study import Study
-    from evoquant_tasks.services import services
 
     study = Study.open(location)
     request = experiments.Request(
@@ -91,12 +91,10 @@ def calibrate(
         with progress_bars("Starting") as observe:
             experiments.calibrate(study, request, InProcess(), observe=observe)
     else:
-        crew = opt.crew(study, workers, ray_address)
-        with progress_bars("Starting Prefect and Ray") as observe, services(crew) as pool:
-            from evoquant_flows import Runtime, calibration_flow, running_on
+        with under_prefect(crew_for(study, workers, ray_address)):
+            from evoquant_flows import calibration_flow
 
-            with running_on(Runtime(pool, observe)):
-                calibration_flow(study.bucket.url, request)
+            calibration_flow(study.bucket.url, request)
     measured = Study.open(location).calibration()
     assert measured is not None
     if as_json:

@@ -15,22 +15,13 @@ if TYPE_CHECKING:
     from evoquant_core.portfolio import Performance
 
 
+@src.with_inputs()
 def evaluate(
     expression: Annotated[
         str, Argument(metavar="EXPR", help="Such as 'cs_rank(-returns)', or alpha158.")
     ],
     data: src.Data,
-    universe: src.Universe = None,
-    sectors: src.Sectors = None,
-    start: src.Start = None,
-    end: src.End = None,
-    units: src.Units = None,
-    joins: src.Joins = None,
-    columns: src.Columns = None,
-    timezone: src.Timezone = None,
-    date_format: src.DateFormat = None,
-    encoding: src.Encoding = None,
-    venue: src.Venue = None,
+    inputs: src.Inputs,
     preset: opt.Preset = None,
     dialect: opt.Dialect = "native",
     config: opt.Config = None,
@@ -42,7 +33,7 @@ def evaluate(
     as_json: opt.Json = False,
 ) -> None:
     """Score one formula on all of a panel, with no study and no server."""
-    from evoquant_core.data import Panel, Reading, Source, load_bars
+    from evoquant_core.data import Panel, load_bars
     from evoquant_core.engine import Evaluator
     from evoquant_core.expr import parse
     from evoquant_core.portfolio import Book, measure
@@ -52,13 +43,11 @@ def evaluate(
     from evoquant_core.study import settle
     from evoquant_core.terminals import Names, alpha158_on, names_a_set
 
-    reading = Reading.parse(columns, timezone, date_format, encoding, venue)
-    source = Source.parse(data, universe, sectors, start, end, units, reading, joins)
-    inputs = data, universe, sectors, *(one.data for one in source.joins)
+    source = inputs.source(data)
     if values:
-        check_destination(values, inputs)
+        check_destination(values, source.tables)
     if report:
-        check_destination(report, inputs, HTML)
+        check_destination(report, source.tables, HTML)
     overrides, bars = read_overrides(config, settings or []), load_bars(source)
     settled = settle(bars.calendar, preset, overrides, bars.market.breaks)
     panel, chosen = Panel.from_bars(settled.market_of(bars)), settled.settings

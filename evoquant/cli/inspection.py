@@ -15,22 +15,13 @@ if TYPE_CHECKING:
     from evoquant_core.study import Study
 
 
+@src.with_inputs()
 def inspect(
     path: Annotated[
         str, Argument(metavar="PATH", help="Data, as for --data; or a study, for its own report.")
     ],
-    universe: src.Universe = None,
-    sectors: src.Sectors = None,
-    start: src.Start = None,
-    end: src.End = None,
+    inputs: src.Inputs,
     preset: opt.Preset = None,
-    units: src.Units = None,
-    joins: src.Joins = None,
-    columns: src.Columns = None,
-    timezone: src.Timezone = None,
-    date_format: src.DateFormat = None,
-    encoding: src.Encoding = None,
-    venue: src.Venue = None,
     config: opt.Config = None,
     settings: opt.Set = None,
     as_json: opt.Json = False,
@@ -39,7 +30,6 @@ def inspect(
 
     It sees every row: stop it with --end before the dates that you mean to hold out.
     """
-    from evoquant_core.data import Reading, Source
     from evoquant_core.protocol import read_overrides
     from evoquant_core.report import inspection, layout
     from evoquant_core.study import inspect_source
@@ -50,8 +40,7 @@ def inspect(
         if found is None:
             raise StudyError(f"{path} was created with no such report. Inspect its data instead.")
     else:
-        reading = Reading.parse(columns, timezone, date_format, encoding, venue)
-        source = Source.parse(path, universe, sectors, start, end, units, reading, joins)
+        source = inputs.source(path)
         found, notes = inspect_source(source, preset, read_overrides(config, settings or []))
     if as_json:
         show_json({**found.model_dump(mode="json", exclude={"format"}), "notes": notes})

@@ -10,22 +10,15 @@ from . import sources as src
 from .output import show, show_json
 
 
+@src.with_inputs("units")
 def ingest(
     location: opt.Location,
+    *,
     data: Annotated[
         str | None,
         Option(metavar="PATH", help="The new bars, best with a few that the study has already."),
     ] = None,
-    universe: src.Universe = None,
-    sectors: src.Sectors = None,
-    start: src.Start = None,
-    end: src.End = None,
-    joins: src.Joins = None,
-    columns: src.Columns = None,
-    timezone: src.Timezone = None,
-    date_format: src.DateFormat = None,
-    encoding: src.Encoding = None,
-    venue: src.Venue = None,
+    inputs: src.Inputs,
     accept_correction: Annotated[
         str | None,
         Option(metavar="REASON", help="Accept restated history, as a new and recorded version."),
@@ -34,14 +27,14 @@ def ingest(
 ) -> None:
     """Append new bars and membership changes to the vault. Doing it twice changes nothing."""
     from evoquant_core import live
-    from evoquant_core.data import Join, Period, Reading
     from evoquant_core.report import layout, status
     from evoquant_core.report.live import delivery
     from evoquant_core.study import Study
 
-    reading = Reading.parse(columns, timezone, date_format, encoding, venue)
-    period, further = Period.parse(start, end), Join.parse_all(joins)
-    files = live.Delivery(data, universe, sectors, period, accept_correction, reading, further)
+    one = inputs.source(data or "")
+    files = live.Delivery(
+        data, inputs.universe, inputs.sectors, one.period, accept_correction, one.reading, one.joins
+    )
     receipt = live.ingest(Study.open(location), files)
     show(layout.notes(receipt.notes), stderr=True)
     if as_json:

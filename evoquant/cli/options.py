@@ -1,17 +1,13 @@
 """Arguments and options that several commands share."""
 
-import os
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
 from typer import Argument, Option
 
-from .output import show
-
 if TYPE_CHECKING:
     from evoquant_core.protocol import Llm
     from evoquant_core.study import Study
-    from evoquant_tasks.services import Crew
 
 Location = Annotated[str, Argument(metavar="STUDY", help="A folder or an s3:// URL.")]
 Preset = Annotated[
@@ -57,14 +53,6 @@ Dialect = Annotated[
     Option(case_sensitive=False, help="The language of formulas that have no such prefix."),
 ]
 Json = Annotated[bool, Option("--json", help="Print one JSON value and nothing else.")]
-
-
-def crew(study: "Study", workers: int | None, address: str | None) -> "Crew":
-    from evoquant_tasks.services import Crew
-
-    if not address and os.environ.get("RAY_ADDRESS"):
-        show(["RAY_ADDRESS is not used. To join that cluster, give --ray-address."], stderr=True)
-    return Crew.of(study.protocol(0), workers, address)
 
 
 def llm(study: "Study", settings: list[str] | None) -> "Llm":

@@ -27,6 +27,7 @@ _Report = Annotated[Path | None, Option(help="Write one self-contained .html pag
 
 
 @app.command()
+@src.with_inputs("venue", start=_Start)
 def audit_signal(
     scores: Annotated[
         str,
@@ -35,11 +36,8 @@ def audit_signal(
         ),
     ],
     data: src.Data,
-    sectors: src.Sectors = None,
+    inputs: src.Inputs,
     fundamentals: _Fundamentals = None,
-    universe: src.Universe = None,
-    start: _Start = None,
-    end: src.End = None,
     controls: Annotated[
         list[str] | None,
         Option("--control", metavar="EXPR", help="A further control; may be repeated."),
@@ -51,25 +49,17 @@ def audit_signal(
     trials: Annotated[
         int, Option(min=1, max=10**6, help="Configurations tried in all, if FILE has only some.")
     ] = 1,
-    units: src.Units = None,
-    joins: src.Joins = None,
-    columns: src.Columns = None,
-    timezone: src.Timezone = None,
-    date_format: src.DateFormat = None,
-    encoding: src.Encoding = None,
     report: _Report = None,
     as_json: opt.Json = False,
 ) -> None:
     """Test whether scores predict returns beyond known styles and sectors."""
-    from evoquant_core.data import Reading, Source
     from evoquant_core.ratings import Terms, audit_scores
     from evoquant_core.report import layout, ratings
     from evoquant_core.report.tables import HTML, check_destination, write_file
 
-    reading = Reading.parse(columns, timezone, date_format, encoding)
-    source = Source.parse(data, universe, sectors, start, end, units, reading, joins)
+    source = inputs.source(data)
     if report:
-        check_destination(report, (scores, data, sectors, fundamentals, universe), HTML)
+        check_destination(report, (scores, fundamentals, *source.tables), HTML)
     audited = audit_scores(scores, source, Terms(fundamentals, controls or (), delay, lags, trials))
     if report:
         from evoquant_core.report.html.ratings import audit_page
@@ -83,12 +73,14 @@ def audit_signal(
 
 
 @app.command()
+@src.with_inputs("sectors", "units", "joins", "timezone", "venue", start=_Start)
 def rate(
     analysts: Annotated[list[Path], Argument(metavar="FILE...", help="Analysts, in TOML.")],
     store: Annotated[
         str, Option(metavar="PATH", help="A folder or an s3:// URL for the ratings and the calls.")
     ],
     data: src.Data,
+    inputs: src.Inputs,
     fundamentals: _Fundamentals = None,
     documents: Annotated[
         str | None,
@@ -97,21 +89,15 @@ def rate(
             help="A table of timestamp, symbol, text; or a folder of SYMBOL_DATE files.",
         ),
     ] = None,
-    universe: src.Universe = None,
     symbols: Annotated[
         list[str] | None,
         Option(metavar="A,B", help="Whom to rate. By default all, or all with fundamentals."),
     ] = None,
-    start: _Start = None,
-    end: src.End = None,
     every: Annotated[
         Literal["day", "week", "month", "quarter", "year"],
         Option(case_sensitive=False, help="Decide on the first bar of each."),
     ] = "quarter",
     runs: Annotated[int, Option(min=1, max=50, help="Independent answers for each rating.")] = 3,
-    columns: src.Columns = None,
-    date_format: src.DateFormat = None,
-    encoding: src.Encoding = None,
     settings: opt.SetLlm = None,
     only_estimate: Annotated[
         bool, Option("--estimate", help="Say what it would cost, and call no model.")
@@ -127,18 +113,16 @@ def rate(
 
     Run again, it resumes and retries what failed. Exits 1 if it stopped early or rated nothing.
     """
-    from evoquant_core.data import Reading, Source
     from evoquant_core.protocol import read_overrides
     from evoquant_core.ratings import Job, Order, estimate
     from evoquant_core.report import layout, ratings
     from evoquant_core.report.tables import HTML, check_destination
 
+    source = inputs.source(data)
     if out:
-        check_destination(out, (data, fundamentals, documents, universe))
+        check_destination(out, (fundamentals, documents, *source.tables))
     if report:
         check_destination(report, (), HTML)
-    reading = Reading.parse(columns, None, date_format, encoding)
-    source = Source.parse(data, universe, None, start, end, None, reading, None)
     overrides = read_overrides(None, settings or [])
     job = Job.prepare(
         Order(

@@ -1,8 +1,16 @@
 """The options that say where data is and how to read it."""
 
-from typing import Annotated
+import inspect
+from collections.abc import Callable
+from functools import wraps
+from typing import TYPE_CHECKING, Annotated, NamedTuple
 
 from typer import Option
+
+if TYPE_CHECKING:
+    from evoquant_core.data import Reading, Source
+
+Command = Callable[..., None]
 
 _PLACES = "A file, a folder, a quoted pattern or an s3:// URL."
 
@@ -42,3 +50,58 @@ Venue = Annotated[
     str | None,
     Option(metavar="NAME", help="Whose hours and ticks quotes have: hkex, china, us, continuous."),
 ]
+
+
+class Inputs(NamedTuple):
+    """What goes with the prices."""
+
+    universe: Universe = None
+    sectors: Sectors = None
+    start: Start = None
+    end: End = None
+    units: Units = None
+    joins: Joins = None
+    columns: Columns = None
+    timezone: Timezone = None
+    date_format: DateFormat = None
+    encoding: Encoding = None
+    venue: Venue = None
+
+    def reading(self) -> "Reading":
+        from evoquant_core.data import Reading
+
+        return Reading.parse(
+            self.columns, self.timezone, self.date_format, self.encoding, self.venue
+        )
+
+    def source(self, data: str) -> "Source":
+        from evoquant_core.data import Source
+
+        sides, period = (self.universe, self.sectors), (self.start, self.end)
+        return Source.parse(data, *sides, *period, self.units, self.reading(), self.joins)
+
+
+def with_inputs(*without: str, **own: object) -> Callable[[Command], Command]:
+    """Shows a command's `inputs` as an option for each field. `own` replaces a field's help."""
+    options = [
+        option.replace(annotation=own.get(name, option.annotation))
+        for name, option in inspect.signature(Inputs).parameters.items()
+        if name not in without
+    ]
+
+    def spread(command: Command) -> Command:
+        @wraps(command)
+        def gathering(**given: object) -> None:
+            inputs = Inputs._make(given.pop(name, None) for name in Inputs._fields)
+            command(inputs=inputs, **given)
+
+        shown = [
+            option.replace(kind=option.KEYWORD_ONLY)
+            for name, parameter in inspect.signature(command).parameters.items()
+            for option in (options if name == "inputs" else [parameter])
+        ]
+        gathering.__signature__ = inspect.Signature(shown)  # type: ignore[attr-defined]
+        gathering.__annotations__ = {option.name: option.annotation for option in shown}
+        return gathering
+
+    return spread

@@ -20,26 +20,18 @@ app = Typer(rich_markup_mode=None)
 
 
 @app.command("strategy")
+@src.with_inputs()
 def strategy(
     files: Annotated[
         list[Path],
         Argument(metavar="FILE...", help="Strategies in TOML, or folders of them: one selection."),
     ],
+    *,
     data: Annotated[
         str | None,
         Option(metavar="PATH", help="Prices. With --study, by default the study's own bars."),
     ] = None,
-    universe: src.Universe = None,
-    sectors: src.Sectors = None,
-    start: src.Start = None,
-    end: src.End = None,
-    units: src.Units = None,
-    joins: src.Joins = None,
-    columns: src.Columns = None,
-    timezone: src.Timezone = None,
-    date_format: src.DateFormat = None,
-    encoding: src.Encoding = None,
-    venue: src.Venue = None,
+    inputs: src.Inputs,
     preset: opt.Preset = None,
     settings: opt.Set = None,
     location: Annotated[
@@ -57,29 +49,28 @@ def strategy(
 ) -> None:
     """Choose the best strategy on the first 70% of the bars, and judge it on the rest."""
     from evoquant_core import strategies
-    from evoquant_core.data import Panel, Reading, Source, load_bars
+    from evoquant_core.data import Panel, load_bars
     from evoquant_core.protocol import read_overrides
     from evoquant_core.report import layout
     from evoquant_core.report.strategies import summary, trade_table
     from evoquant_core.report.tables import HTML, check_destination, write_file, write_table
     from evoquant_core.study import Study, settle
 
-    reading = Reading.parse(columns, timezone, date_format, encoding, venue)
-    source = Source.parse(data or "", universe, sectors, start, end, units, reading, joins)
-    inputs = data, universe, sectors, *(one.data for one in source.joins), *map(str, files)
+    source = inputs.source(data or "")
+    read = *source.tables, *map(str, files)
     if artifact:
-        check_destination(artifact, inputs, (".json",))
+        check_destination(artifact, read, (".json",))
     if trades:
-        check_destination(trades, inputs)
+        check_destination(trades, read)
     if report:
-        check_destination(report, inputs, HTML)
+        check_destination(report, read, HTML)
     written, overrides = strategies.read_strategies(files), read_overrides(None, settings or [])
     study = Study.open(location) if location else None
     if study and preset:
         raise SettingsError("A study brings its own market's rules. Leave out --preset.")
     if data:
         bars = load_bars(source)
-    elif study and replace(source, joins=tuple(source.joins)) == Source(""):
+    elif study and inputs == src.Inputs():
         bars = study.development_bars()
     else:
         raise EvoQuantError("Give --data PATH. Or give --study alone, with no option about data.")
@@ -106,20 +97,11 @@ def strategy(
 
 
 @app.command("strategy-signals")
+@src.with_inputs()
 def strategy_signals(
     file: Annotated[Path, Argument(metavar="ARTIFACT", help="What `strategy --artifact` wrote.")],
     data: src.Data,
-    universe: src.Universe = None,
-    sectors: src.Sectors = None,
-    start: src.Start = None,
-    end: src.End = None,
-    units: src.Units = None,
-    joins: src.Joins = None,
-    columns: src.Columns = None,
-    timezone: src.Timezone = None,
-    date_format: src.DateFormat = None,
-    encoding: src.Encoding = None,
-    venue: src.Venue = None,
+    inputs: src.Inputs,
     location: Annotated[
         str | None,
         Option("--study", metavar="STUDY", help="Accept only an artifact that is in its history."),
@@ -129,16 +111,15 @@ def strategy_signals(
 ) -> None:
     """Show what a passed strategy holds, and what it buys and sells at the next open."""
     from evoquant_core import strategies
-    from evoquant_core.data import Panel, Reading, Source, load_bars
+    from evoquant_core.data import Panel, load_bars
     from evoquant_core.report import layout
     from evoquant_core.report.strategies import orders
     from evoquant_core.report.tables import check_destination, write_table
     from evoquant_core.study import Study
 
-    reading = Reading.parse(columns, timezone, date_format, encoding, venue)
-    source = Source.parse(data, universe, sectors, start, end, units, reading, joins)
+    source = inputs.source(data)
     if out:
-        check_destination(out, (data, universe, sectors, *(one.data for one in source.joins)))
+        check_destination(out, source.tables)
     artifact = strategies.read_artifact(file)
     strategies.require_passed(artifact)
     panel = Panel.from_bars(replace(load_bars(source), market=artifact.terms.market))

@@ -8,6 +8,7 @@ from typer import Exit, Option
 from . import options as opt
 from . import sources as src
 from .output import progress_bars, show, show_json
+from .running import crew_for, under_prefect
 
 if TYPE_CHECKING:
     from evoquant_core.protocol import Llm
@@ -15,39 +16,29 @@ if TYPE_CHECKING:
     from evoquant_tasks.services import Crew
 
 
+@src.with_inputs()
 def init(
     location: opt.Location,
     data: src.Data,
+    inputs: src.Inputs,
     preset: opt.Preset = None,
-    universe: src.Universe = None,
-    sectors: src.Sectors = None,
-    start: src.Start = None,
-    end: src.End = None,
     holdout_start: opt.HoldoutStart = None,
     vault: Annotated[
         str | None,
         Option(metavar="URL", help="Where to seal the holdout. By default, STUDY/vault."),
     ] = None,
-    units: src.Units = None,
-    joins: src.Joins = None,
-    columns: src.Columns = None,
-    timezone: src.Timezone = None,
-    date_format: src.DateFormat = None,
-    encoding: src.Encoding = None,
-    venue: src.Venue = None,
     config: opt.Config = None,
     settings: opt.Set = None,
     dialect: opt.Dialect = "native",
 ) -> None:
     """Seal the holdout, then freeze the data and the first protocol."""
-    from evoquant_core.data import Reading, Source, parse_date
+    from evoquant_core.data import parse_date
     from evoquant_core.protocol import read_overrides
     from evoquant_core.report import terminal
     from evoquant_core.study import Plan, create_study
 
-    reading = Reading.parse(columns, timezone, date_format, encoding, venue)
     plan = Plan(
-        source=Source.parse(data, universe, sectors, start, end, units, reading, joins),
+        source=inputs.source(data),
         preset=preset,
         overrides=read_overrides(config, settings or []),
         holdout_start=parse_date(holdout_start, "--holdout-start"),
@@ -72,7 +63,7 @@ def run(
     from evoquant_core.study import Study
 
     study = Study.open(location)
-    crew = None if in_process else opt.crew(study, workers, ray_address)
+    crew = None if in_process else crew_for(study, workers, ray_address)
     advance(study, cycles, crew, opt.llm(study, settings))
     show(terminal.summary(study))
     show(terminal.latest_report(study))
@@ -83,7 +74,6 @@ def advance(study: "Study", cycles: int | None, crew: "Crew | None", llm: "Llm")
     from evoquant_core.report.html import file_report
     from evoquant_core.search import InProcess
     from evoquant_core.study import advisers_of, run_cycle
-    from evoquant_tasks.services import services
 
     if not (remaining := study.cycles_to_run(cycles)):
         return
@@ -94,14 +84,10 @@ def advance(study: "Study", cycles: int | None, crew: "Crew | None", llm: "Llm")
                 run_cycle(study, InProcess(), observe=observe, advisers=advisers)
                 file_report(study, InProcess())
         return
-    with (
-        progress_bars("Starting Prefect and Ray") as observe,
-        services(crew) as pool,
-    ):
-        from evoquant_flows import Runtime, running_on, study_flow
+    with under_prefect(crew):
+        from evoquant_flows import study_flow
 
-        with running_on(Runtime(pool, observe)):
-            study_flow(study.bucket.url, remaining.stop, llm)
+        study_flow(study.bucket.url, remaining.stop, llm)
     study.history.load()
 
 

@@ -9,6 +9,7 @@ from evoquant_core.errors import SettingsError
 
 from . import options as opt
 from .output import progress_bars, show, show_json
+from .running import crew_for, under_prefect
 
 
 def walk_forward(
@@ -51,7 +52,6 @@ def walk_forward(
     from evoquant_core.report import status, walk
     from evoquant_core.search import InProcess
     from evoquant_core.study import Study
-    from evoquant_tasks.services import services
 
     files = {name: Path(name) for name in proposer or () if opt.names_a_file(name)}
     names = {
@@ -81,12 +81,10 @@ def walk_forward(
         with progress_bars("Starting") as observe:
             experiments.walk_forward(study, itinerary, InProcess(), observe=observe)
     else:
-        crew = opt.crew(study, workers, ray_address)
-        with progress_bars("Starting Prefect and Ray") as observe, services(crew) as pool:
-            from evoquant_flows import Runtime, running_on, walk_forward_flow
+        with under_prefect(crew_for(study, workers, ray_address)):
+            from evoquant_flows import walk_forward_flow
 
-            with running_on(Runtime(pool, observe)):
-                walk_forward_flow(study.bucket.url, itinerary)
+            walk_forward_flow(study.bucket.url, itinerary)
     walked = Study.open(location).walk()
     assert walked is not None
     if as_json:

@@ -13,6 +13,7 @@ from typing import Any
 from pydantic import BaseModel
 
 from ..errors import ModelError
+from ..privacy import forgo_instance_credentials
 from ..protocol import Llm
 from .calls import Message, Reply
 
@@ -33,7 +34,7 @@ def _litellm() -> Any:
     for name in _FETCHED:
         os.environ.setdefault(f"LITELLM_LOCAL_{name}", "True")
     os.environ.setdefault("LITELLM_MODE", "PRODUCTION")
-    os.environ.setdefault("AWS_EC2_METADATA_DISABLED", "true")
+    forgo_instance_credentials()
     import litellm
 
     litellm.disable_hf_tokenizer_download = True

@@ -54,12 +54,16 @@ class Source:
         further = Join.parse_all(joins)
         return cls(data, universe, sectors, Period.parse(start, end), declared, reading, further)
 
+    @property
+    def tables(self) -> tuple[Input | None, ...]:
+        """The prices, and then the tables that go with them."""
+        return self.data, self.universe, self.sectors, *(one.data for one in self.joins)
+
 
 def load_bars(source: Source, fields: Collection[str] = ()) -> Bars:
     """`fields` must be there, and are numbers even where they are all blank."""
-    sides = source.universe, source.sectors, *(one.data for one in source.joins)
     wanted = replace(PRICE_TABLE, fields=tuple(fields))
-    haul = read_tables(source.data, wanted, source.reading, apart=sides)
+    haul = read_tables(source.data, wanted, source.reading, apart=source.tables[1:])
     if not fields and not source.joins:
         _check_used(source, haul.tables)
     notes: list[str] = []

@@ -30,7 +30,7 @@ def inspection(found: Inspection) -> Lines:
     yield pairs({name: value for name, value in facts.items() if value})
     fields = table("Field", "Unit", "Filled", "Least", "Median", "Most")
     for one in found.fields[:_FIELDS]:
-        figures = (number(value, ",.7g") for value in (one.least, one.median, one.most))
+        figures = (_figure(value) for value in (one.least, one.median, one.most))
         fields.add_row(one.name, one.unit, f"{one.filled:.1%}", *figures)
     yield fields
     if len(found.fields) > _FIELDS:
@@ -47,3 +47,8 @@ def inspection(found: Inspection) -> Lines:
     ]
     if clean:
         yield f"Nothing found under: {', '.join(clean).lower()}."
+
+
+def _figure(value: float | None) -> str:
+    """A volume reads better in full than with an exponent."""
+    return number(value, ",.0f" if value and 1e6 <= abs(value) < 1e13 else ",.7g")

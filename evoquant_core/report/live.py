@@ -37,7 +37,7 @@ def reading(issue: Issue) -> str:
     )
 
 
-DECAY_HEADERS = ("Id", "Holdout IR", "Live IR", "Live bars", "State", "Last quarters")
+DECAY_HEADERS = ("Id", "Holdout IR", "Live IR", "Bars", "State", "Quarters")
 
 
 def decay_row(one: Decay) -> tuple[str, ...]:

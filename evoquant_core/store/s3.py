@@ -8,6 +8,7 @@ from functools import partial
 from typing import Any, TypeVar
 
 from ..errors import SettingsError
+from ..privacy import forgo_instance_credentials
 
 Result = TypeVar("Result")
 
@@ -29,8 +30,7 @@ class S3:
     def __init__(self) -> None:
         import fsspec  # slow to load, and a study in a folder has no need of it
 
-        # Otherwise boto looks for credentials at the cloud metadata address.
-        os.environ.setdefault("AWS_EC2_METADATA_DISABLED", "true")
+        forgo_instance_credentials()
         # A retry hidden in a library would make a write that succeeded look like a lost race.
         once = {"retries": {"total_max_attempts": 1}, "read_timeout": 60}
         self._files: Any = fsspec.filesystem("s3", use_listings_cache=False, config_kwargs=once)

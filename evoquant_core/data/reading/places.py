@@ -1,6 +1,5 @@
 """Finds the files that a path, a folder, a pattern or an S3 URL stands for."""
 
-import os
 import re
 import zipfile
 from collections.abc import Callable, Iterator
@@ -15,6 +14,7 @@ from urllib.parse import unquote
 import fsspec
 
 from ...errors import DataError, EvoQuantError
+from ...privacy import forgo_instance_credentials
 
 MOST_FILES = 200_000
 MOST_BYTES = 50 * 10**9
@@ -112,7 +112,7 @@ def reporting(source: object) -> Iterator[None]:
 
 def _system(place: str) -> tuple[Any, str]:
     if place.startswith("s3://"):
-        os.environ.setdefault("AWS_EC2_METADATA_DISABLED", "true")
+        forgo_instance_credentials()
         return fsspec.filesystem("s3", use_listings_cache=False), place.removeprefix("s3://")
     if "://" in place or not place.strip():
         raise DataError(f"Cannot read {place!r}. Give a file, a folder, a pattern or an s3:// URL.")

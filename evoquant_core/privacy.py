@@ -1,0 +1,8 @@
+"""What a library would contact unasked."""
+
+import os
+
+
+def forgo_instance_credentials() -> None:
+    """Otherwise boto looks for credentials at the cloud metadata address."""
+    os.environ.setdefault("AWS_EC2_METADATA_DISABLED", "true")
