@@ -43,9 +43,10 @@ def test_a_bad_file_is_named(tmp_path):
 
 
 @pytest.mark.parametrize("preset", PRESETS)
-def test_every_preset_tries_2000_formulas_in_20_worlds(preset):
+def test_every_preset_tries_its_budget_of_formulas_in_20_worlds(preset):
     settings = configure(preset, {})
-    assert settings.search.population * settings.search.generations == 2000
+    budget = 300 if preset == "seads-monthly" else 2000
+    assert settings.search.population * settings.search.generations == budget
     assert settings.nulls.count == 19
 
 
