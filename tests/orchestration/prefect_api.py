@@ -1,5 +1,7 @@
 """A Prefect server as its UI sees it, over plain HTTP."""
 
+import time
+
 import httpx
 
 from support import wait_until
@@ -17,7 +19,12 @@ class Prefect:
     def send(self, method, path, body):
         auth = tuple(self.password.split(":"))
         options = {"json": body, "auth": auth, "timeout": 120, "trust_env": False}
-        response = httpx.request(method, f"{self.url}/api/{path}", **options)
+        # Prefect answers 503 while its SQLite is busy, and its own clients then ask again.
+        for _ in range(5):
+            response = httpx.request(method, f"{self.url}/api/{path}", **options)
+            if response.status_code != httpx.codes.SERVICE_UNAVAILABLE:
+                break
+            time.sleep(1)
         assert response.is_success, response.text
         return response.json() if response.content else None
 
