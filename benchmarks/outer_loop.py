@@ -16,7 +16,7 @@ from evoquant_core.agents import Briefing, Idea
 from evoquant_core.data import load_bars
 from evoquant_core.experiments import Outcome, Planted, rehearse, simulate
 from evoquant_core.expr import call
-from evoquant_core.protocol import configure
+from evoquant_core.protocol import Settings, configure
 from evoquant_core.search import stream
 from evoquant_core.stats import Proportion
 from evoquant_core.study import Advisers
@@ -83,6 +83,11 @@ class Greedy:
         return [Idea(mechanism="It scored well.", expression=text) for text in chosen]
 
 
+def formula_of_card(name: str) -> str:
+    card = next(card for card in published_cards() if card.name == name)
+    return formula_of(card, markets.simulated(0).units, Settings().terminals.horizons).text
+
+
 def run(base: int, design: Design, number: int) -> Outcome:
     """The loop is on and off in the same markets, under the same seeds."""
     seed = stream(base, "outer loop", design.market, number).getrandbits(62)
@@ -95,8 +100,7 @@ def run(base: int, design: Design, number: int) -> Outcome:
     own |= {"search.population": POPULATION + PAIRED_LOOKS * off} | (NO_LOOP if off else {})
     settings = configure(PRESET, own)
     if design.market == "card":
-        card = next(card for card in published_cards() if card.name == CARDS[number % len(CARDS)])
-        formula = formula_of(card, markets.simulated(0).units, settings.terminals.horizons).text
+        formula = formula_of_card(CARDS[number % len(CARDS)])
     else:
         formula = UNCARDED[number % len(UNCARDED)]
     market = simulate(ASSETS, markets.LARGE[1], seed, Planted(formula, SHARPE), settings.portfolio)

@@ -1,4 +1,4 @@
-"""The three real markets of docs/results.md, as files in a data folder."""
+"""The three real markets of the experiments, as files in a data folder."""
 
 from pathlib import Path
 from typing import NamedTuple
