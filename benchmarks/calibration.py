@@ -91,7 +91,7 @@ def main() -> None:
     results = outcomes(
         given.results, STUDIES, None if given.report else partial(run, given), Outcome
     )
-    print(*report(results, formulas()), sep="\n")
+    print(*report(results, formulas()), sep="\n\n")
 
 
 if __name__ == "__main__":

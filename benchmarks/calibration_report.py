@@ -3,6 +3,8 @@
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
+from tables import table
+
 from evoquant_core.evidence import checks_of
 from evoquant_core.experiments import Outcome
 from evoquant_core.protocol.checks import BINDING
@@ -22,13 +24,13 @@ Results = dict[Design, dict[int, Outcome]]
 def report(results: Results, formulas: Sequence[str]) -> Iterator[str]:
     noise = {design: own for design, own in results.items() if own and not design.sharpe}
     planted = {design: own for design, own in results.items() if own and design.sharpe}
-    yield from _false_admissions(noise)
-    yield from _power(planted)
-    yield from _power_by_formula(planted, formulas)
-    yield from _cost_of_checks(results)
+    yield _false_admissions(noise)
+    yield _power(planted)
+    yield _power_by_formula(planted, formulas)
+    yield _cost_of_checks(results)
 
 
-def _false_admissions(noise: Results) -> Iterator[str]:
+def _false_admissions(noise: Results) -> str:
     rows = (
         (
             design.market,
@@ -39,10 +41,10 @@ def _false_admissions(noise: Results) -> Iterator[str]:
         )
         for design, own in noise.items()
     )
-    return _table(["Market", "Cycles", "Ever admit anything", "Beat the nulls", "Plain rule"], rows)
+    return table(["Market", "Cycles", "Ever admit anything", "Beat the nulls", "Plain rule"], rows)
 
 
-def _power(planted: Results) -> Iterator[str]:
+def _power(planted: Results) -> str:
     rows = (
         (
             design.sharpe,
@@ -53,10 +55,10 @@ def _power(planted: Results) -> Iterator[str]:
         )
         for design, own in planted.items()
     )
-    return _table(["Sharpe", "Recovered", "Ceiling", "Admit anything", "Plain rule"], rows)
+    return table(["Sharpe", "Recovered", "Ceiling", "Admit anything", "Plain rule"], rows)
 
 
-def _power_by_formula(planted: Results, formulas: Sequence[str]) -> Iterator[str]:
+def _power_by_formula(planted: Results, formulas: Sequence[str]) -> str:
     def recovered(own: dict[int, Outcome], place: int) -> str:
         found = [one.recovered for number, one in own.items() if number % len(formulas) == place]
         return f"{sum(found)}/{len(found)}"
@@ -65,10 +67,10 @@ def _power_by_formula(planted: Results, formulas: Sequence[str]) -> Iterator[str
         (f"`{formula}`", *(recovered(own, place) for own in planted.values()))
         for place, formula in enumerate(formulas)
     )
-    return _table(["Formula", *(f"Sharpe {design.sharpe}" for design in planted)], rows)
+    return table(["Formula", *(f"Sharpe {design.sharpe}" for design in planted)], rows)
 
 
-def _cost_of_checks(results: Results) -> Iterator[str]:
+def _cost_of_checks(results: Results) -> str:
     """Among the studies in which a finalist beat the nulls, those in which a check stops all."""
     kinds = {"planted": "True signals", "break-even": "Break-even", "survivors": "Survivors"}
     leading: dict[str, list[Outcome]] = {kind: [] for kind in [*kinds.values(), "Noise"]}
@@ -83,14 +85,8 @@ def _cost_of_checks(results: Results) -> Iterator[str]:
 
     rows = ((f"`{name}`", "yes" * (name in BINDING), *stopped(name)) for name in checks_of({}))
     headers = ["Check", "Binds", *(f"{kind}, of {len(own)}" for kind, own in leading.items())]
-    return _table(headers, (row for row in rows if any(row[2:])))
+    return table(headers, (row for row in rows if any(row[2:])))
 
 
 def _rate(outcomes: Iterable[bool]) -> str:
     return str(Proportion.among(list(outcomes)))
-
-
-def _table(headers: Sequence[str], rows: Iterable[Iterable[object]]) -> Iterator[str]:
-    yield ""
-    for row in (headers, ["---"] * len(headers), *rows):
-        yield f"| {' | '.join(map(str, row))} |"

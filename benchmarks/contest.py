@@ -1,18 +1,17 @@
 """Runs one method on one real market, and scores what it froze on the holdout."""
 
 import time
+from functools import cached_property
 from pathlib import Path
 
 import pandas as pd
 from baselines import alpha158_trees, carried, ungated_search
 from real_markets import Market
 
-from evoquant_core import stats
-from evoquant_core.arrays import Matrix
-from evoquant_core.data import Panel, Splits
+from evoquant_core.data import Panel
 from evoquant_core.engine import processor_kind
-from evoquant_core.portfolio import Book, Combiners, Holding, LibraryBooks, measure, survives
-from evoquant_core.protocol import Document, Frozen, Protocol
+from evoquant_core.portfolio import Book, Combiners, Holding, LibraryBooks
+from evoquant_core.protocol import Document, Frozen
 from evoquant_core.search import InProcess
 from evoquant_core.study import (
     Plan,
@@ -23,6 +22,7 @@ from evoquant_core.study import (
     open_holdout,
     run_cycle,
 )
+from evoquant_core.study.holdout import holdout_of, transfer_of
 
 UNFITTED = Combiners(ridge=None, pool=(), lightgbm=None)
 PLAIN_BOOKS = ("equal_weight", "long_only")
@@ -66,10 +66,10 @@ class Contest:
                 print(time.process_time() - started, file=clock)
         opening, record, books = open_holdout(study), study.record(cycles - 1), {}
         if record.combiners:
-            panel, texts = self._whole(), [verdict.expression for verdict in record.admitted]
-            values = carried(arena_of(study, cycles - 1), texts, panel)
+            texts = [verdict.expression for verdict in record.admitted]
+            values = carried(arena_of(study, cycles - 1), texts, self._whole)
             combiners = study.objects.get_document(record.combiners, Combiners)
-            books = self._books(panel, values, self._protocol.books.kinds, combiners)
+            books = self._books(values, self._protocol.books.kinds, combiners)
             assert {kind: earned.net for kind, earned in books.items()} == opening.books
         worlds = study.ledger()["world"]
         return self._result(
@@ -85,63 +85,44 @@ class Contest:
         """The plain books hold the winner, and `together` holds its ten best unlike trials."""
         started, arena = time.process_time(), arena_of(self._study, 0)
         best, unlike = ungated_search(arena)
-        seconds, panel = time.process_time() - started, self._whole()
+        seconds = time.process_time() - started
         texts = list(dict.fromkeys([best.expression, *unlike]))
-        values = dict(zip(texts, carried(arena, texts, panel), strict=True))
-        together = self._books(panel, [values[text] for text in unlike], PLAIN_BOOKS)
+        values = dict(zip(texts, carried(arena, texts, self._whole), strict=True))
+        together = self._books([values[text] for text in unlike], PLAIN_BOOKS)
         return self._result(
-            books=self._books(panel, [values[best.expression]], PLAIN_BOOKS)
+            books=self._books([values[best.expression]], PLAIN_BOOKS)
             | {f"together {kind}": earned for kind, earned in together.items()},
-            factors=[self._transfer(panel, *factor) for factor in values.items()],
+            factors=[
+                transfer_of(*factor, self._book, self._protocol, taken=1, external=False)
+                for factor in values.items()
+            ],
             seconds=[seconds],
             trials=self._protocol.search.population * self._protocol.search.generations,
         )
 
     def trees(self) -> Result:
-        started, panel = time.process_time(), self._whole()
-        scores = alpha158_trees(panel, self._protocol)
+        started = time.process_time()
+        scores = alpha158_trees(self._whole, self._protocol)
         seconds = time.process_time() - started
-        return self._result(books=self._books(panel, [scores], PLAIN_BOOKS), seconds=[seconds])
+        return self._result(books=self._books([scores], PLAIN_BOOKS), seconds=[seconds])
+
+    @cached_property
+    def _whole(self) -> Panel:
+        return Panel.from_bars(self._study.unsealed_bars()).compact()
+
+    @cached_property
+    def _book(self) -> Book:
+        return Book(self._whole, self._protocol.portfolio)
 
     def _result(self, **figures) -> Result:
         return Result(**figures, protocol=self._study.protocol_hash(0), processor=processor_kind())
 
-    def _whole(self) -> Panel:
-        sealed = self._study.vault(None).get_table(self._study.charter().sealed)
-        return Panel.from_bars(self._study.development_bars().followed_by(sealed)).compact()
-
-    def _holdout(self, panel: Panel) -> slice:
-        return slice(self._protocol.contract.bars, panel.shape[0] - self._protocol.portfolio.reach)
-
-    def _books(self, panel, values, kinds, combiners=UNFITTED) -> dict[str, Earned]:
-        paying = _with(self._protocol, "books", kinds=kinds)
-        free = _with(_with(paying, "books", borrow_bps=0), "portfolio", cost_bps=0)
+    def _books(self, values, kinds, combiners=UNFITTED) -> dict[str, Earned]:
+        paying = self._protocol.changing("books", kinds=kinds)
+        free = paying.changing("books", borrow_bps=0).changing("portfolio", cost_bps=0)
+        holdout = holdout_of(self._book, self._protocol)
         net, gross = (
-            LibraryBooks(panel, rules, values, combiners).figures(self._holdout(panel))
+            LibraryBooks(self._whole, rules, values, combiners).figures(holdout)
             for rules in (paying, free)
         )
         return {kind: Earned(net=net[kind], gross=gross[kind]) for kind in net}
-
-    def _transfer(self, panel: Panel, text: str, values: Matrix) -> Transfer:
-        track = Book(panel, self._protocol.portfolio).track(values, rank_ic=True)
-        periods = Splits.of(self._protocol).development, self._holdout(panel)
-        before, after = (
-            measure(track, bars, self._protocol.task.bars_per_year) for bars in periods
-        )
-        required = max(stats.required_sharpe(1), (before.ir or 0) / 2)
-        return Transfer(
-            id=text,
-            expression=text,
-            external=False,
-            development=before,
-            holdout=after,
-            required_ir=required,
-            confirmed=(after.ir or 0) >= required,
-            survived=survives(track, *periods),
-        )
-
-
-def _with(protocol: Protocol, section: str, **values) -> Protocol:
-    return protocol.model_copy(
-        update={section: getattr(protocol, section).model_copy(update=values)}
-    )

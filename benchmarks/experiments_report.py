@@ -1,9 +1,10 @@
 """The results of experiments.py as Markdown tables. ± is the standard error over seeds."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from operator import attrgetter
 
 from real_markets import MARKETS
+from tables import table
 
 from evoquant_core.stats import Estimate, Proportion
 from evoquant_core.study.holdout import audit_transfer
@@ -34,11 +35,6 @@ def report(main, ablations, truths) -> Iterator[str]:
     yield from ("### Cost", _costs(main))
     yield from ("### Ablations on CSI 500", _ablations(ablations))
     yield from ("### Ablations on planted markets", _recoveries(truths))
-
-
-def _table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
-    lines = [header, ["---"] * len(header), *rows]
-    return "\n".join(f"| {' | '.join(map(str, line))} |" for line in lines)
 
 
 def _over(values: Iterable[float | None], form: str = ".2f") -> str:
@@ -77,8 +73,8 @@ def _books(results, preset: str) -> str:
 
     errors = [b.net.ir_error for own in results.values() for r in own for b in r.books.values()]
     error = min(filter(None, errors), default=0)
-    table = _table(["Book", "Seeds that trade", *columns, *long_only], (row(*key) for key in BOOKS))
-    return f"{table}\n\nThe period's own luck adds ± {error:.2f} to every IR."
+    shown = table(["Book", "Seeds that trade", *columns, *long_only], (row(*key) for key in BOOKS))
+    return f"{shown}\n\nThe period's own luck adds ± {error:.2f} to every IR."
 
 
 def _audits(runs) -> list:
@@ -94,7 +90,7 @@ def _winners(main) -> str:
         return [METHODS[method], *map(_over, irs), _over([sum(means) / len(means)])]
 
     titles = (market.title for market in MARKETS.values())
-    return _table(["Net IR on the holdout", *titles, "Mean"], map(row, ("study", "gp", "random")))
+    return table(["Net IR on the holdout", *titles, "Mean"], map(row, ("study", "gp", "random")))
 
 
 def _transfers(main) -> str:
@@ -116,7 +112,7 @@ def _transfers(main) -> str:
 
     header = ["Market", "Method", "Factors", "Winner's development IR", "Holdout IR", "Change"]
     header += ["Percentile", "Kept sign, net", "Gross"]
-    return _table(header, (row(m, method) for m in MARKETS for method in ("study", "gp", "random")))
+    return table(header, (row(m, method) for m in MARKETS for method in ("study", "gp", "random")))
 
 
 def _costs(main) -> str:
@@ -139,7 +135,7 @@ def _costs(main) -> str:
 
     header = ["Market", "Method", "Core minutes", "To the first factor", "Trials", "Null trials"]
     rows = (row(market, method) for market in MARKETS for method in METHODS)
-    return _table([*header, "Factors a core hour"], rows)
+    return table([*header, "Factors a core hour"], rows)
 
 
 def _ablations(results) -> str:
@@ -158,7 +154,7 @@ def _ablations(results) -> str:
 
     header = ["Variant", "Factors", "IC", "ICIR", "Gross IR", "Net IR", "Net a year", "Net return"]
     rows = (row(variant, list(runs.values())) for (_, variant), runs in results.items())
-    return _table([*header, "Library's net IR"], rows)
+    return table([*header, "Library's net IR"], rows)
 
 
 def _recoveries(results) -> str:
@@ -170,4 +166,4 @@ def _recoveries(results) -> str:
         counts = (f"{sum(own)}/{len(own)}" for own in found)
         return [variant, *counts, Proportion.among(whole) if whole else NOTHING]
 
-    return _table(["Recovered", *map(str.title, kinds), "All"], map(row, variants))
+    return table(["Recovered", *map(str.title, kinds), "All"], map(row, variants))

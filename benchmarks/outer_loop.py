@@ -6,6 +6,7 @@ Each finished study is a line of RESULTS, and a second run goes on where the fir
 """
 
 from collections.abc import Iterator
+from functools import cache
 from typing import NamedTuple
 
 import markets
@@ -83,6 +84,7 @@ class Greedy:
         return [Idea(mechanism="It scored well.", expression=text) for text in chosen]
 
 
+@cache
 def formula_of_card(name: str) -> str:
     card = next(card for card in published_cards() if card.name == name)
     return formula_of(card, markets.simulated(0).units, Settings().terminals.horizons).text

@@ -68,7 +68,7 @@ class Itinerary(Frozen):
         settings = configure(protocol.contract.preset, values_of(protocol) | self.overrides)
         if self.cycles > settings.task.max_cycles:
             raise SettingsError(f"--cycles is above the study's most, {settings.task.max_cycles}.")
-        return _with(settings, "books", kinds=settings.books.kinds[:1] or ("equal_weight",))
+        return settings.changing("books", kinds=settings.books.kinds[:1] or ("equal_weight",))
 
     def stops(self, protocol: Protocol, calendar: pd.DatetimeIndex) -> list[Stop]:
         """By proposer, seed and date. Raises if the request cannot be met."""
@@ -126,18 +126,18 @@ class Itinerary(Frozen):
     def _tuned(self, settings: Settings, proposer: str, seed: int, date: pd.Timestamp) -> Settings:
         """Proposers share their seeds, and so their null worlds."""
         number = stream(settings.seed, "walk-forward", seed).getrandbits(62)
-        own = _with(settings, "search", evolve=proposer != "random").model_copy(
+        own = settings.changing("search", evolve=proposer != "random").model_copy(
             update={"seed": number}
         )
         if proposer != "agents":
-            return _with(own, "agents", share=0).model_copy(update={"llm": Llm()})
-        own = _with(own, "agents", share=settings.agents.share or 1)
+            return own.changing("agents", share=0).model_copy(update={"llm": Llm()})
+        own = own.changing("agents", share=settings.agents.share or 1)
         if own.agents.share == 1 and own.search.population > MOST_IN_A_ROUND:
             raise SettingsError(
                 f"The agents write at most {MOST_IN_A_ROUND} formulas a generation. For an equal "
                 f"budget, give --set search.population={MOST_IN_A_ROUND} or less."
             )
-        return _with(own, "llm", model=self._model(settings, date))
+        return own.changing("llm", model=self._model(settings, date))
 
     def _model(self, settings: Settings, date: pd.Timestamp) -> str:
         """The newest that had been released."""
@@ -151,8 +151,3 @@ class Itinerary(Frozen):
             )
         known = (name for name in out if out[name] < date)
         return max(known, key=out.__getitem__, default=settings.llm.model)
-
-
-def _with(settings: Settings, section: str, **values: object) -> Settings:
-    changed = getattr(settings, section).model_copy(update=values)
-    return settings.model_copy(update={section: changed})

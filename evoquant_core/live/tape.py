@@ -10,7 +10,7 @@ from ..study import Study
 def read_tape(study: Study) -> Tape:
     charter, lineage = study.charter(), study.lineage()
     vault = study.vault(charter.vault)
-    tape = Tape(study.development_bars().followed_by(vault.get_table(charter.sealed)))
+    tape = Tape(study.unsealed_bars())
     remembered = dict(lineage.tables) if lineage else {}
     remembered |= {"spells": charter.spells} if charter.spells else {}
     for ingestion in study.ingestions():

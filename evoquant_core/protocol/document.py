@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from typing import Annotated
+from typing import Annotated, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict
 
@@ -31,6 +31,10 @@ Prose = Annotated[
 
 class Frozen(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+    def changing(self, section: str, **values: object) -> Self:
+        """A copy with other values in one of its sections. They are not validated."""
+        return self.model_copy(update={section: getattr(self, section).model_copy(update=values)})
 
 
 class Document(Frozen):

@@ -4,11 +4,13 @@ import math
 from collections.abc import Sequence
 
 from .. import stats
+from ..arrays import Matrix
 from ..data import Panel, Splits
 from ..engine import Evaluator
 from ..errors import StudyError
 from ..expr import identify, parse
 from ..portfolio import Book, Combiners, LibraryBooks, measure, survives
+from ..protocol import Protocol
 from ..terminals import Names, leaves_of
 from .records import Audit, Factor, Opening, Transfer
 from .state import Study
@@ -19,15 +21,12 @@ def open_holdout(study: Study, rejected: Sequence[str] = ()) -> Opening:
     if not study.completed:
         raise StudyError(f"{study.location} has no library yet. Complete a cycle with `run` first.")
     cycle = study.completed - 1
-    record, protocol, charter = study.record(cycle), study.protocol(cycle), study.charter()
-    sealed = study.vault(charter.vault).get_table(charter.sealed)
+    record, protocol = study.record(cycle), study.protocol(cycle)
 
     # The earlier bars warm up the windows, and the book enters the holdout already invested.
-    panel = Panel.from_bars(study.development_bars().followed_by(sealed)).compact()
+    panel = Panel.from_bars(study.unsealed_bars()).compact()
     evaluator, book = Evaluator(panel), Book(panel, protocol.portfolio)
-    development = Splits.of(protocol).development
-    holdout = slice(protocol.contract.bars, book.labelled.stop)
-    year, names = protocol.task.bars_per_year, Names(panel.units, leaves_of(protocol))
+    names = Names(panel.units, leaves_of(protocol))
 
     factors = [study.objects.get_document(record.library[v.id], Factor) for v in record.admitted]
     values = {f.expression: evaluator.values(parse(f.formula, names)) for f in factors}
@@ -37,24 +36,15 @@ def open_holdout(study: Study, rejected: Sequence[str] = ()) -> Opening:
     taken = len(seen | set(map(identify, values | others)))
 
     def transfer(expression: str) -> Transfer:
-        track = book.track((values | others)[expression], rank_ic=True)
-        before, after = measure(track, development, year), measure(track, holdout, year)
-        required = max(stats.required_sharpe(taken), (before.ir or 0) / 2)
-        return Transfer(
-            id=identify(expression),
-            expression=expression,
-            external=any(f.external for f in factors if f.expression == expression),
-            development=before,
-            holdout=after,
-            required_ir=required,
-            confirmed=after.ir is not None and after.ir >= required,
-            survived=survives(track, development, holdout),
-        )
+        external = any(f.external for f in factors if f.expression == expression)
+        scores = (values | others)[expression]
+        return transfer_of(expression, scores, book, protocol, taken=taken, external=external)
 
     books = {}
     if record.combiners:
         combiners = study.objects.get_document(record.combiners, Combiners)
-        books = LibraryBooks(panel, protocol, list(values.values()), combiners).figures(holdout)
+        library = LibraryBooks(panel, protocol, list(values.values()), combiners)
+        books = library.figures(holdout_of(book, protocol))
     transfers = tuple(map(transfer, values))
     opening = Opening(
         format=3 if values or others else 1,
@@ -68,6 +58,31 @@ def open_holdout(study: Study, rejected: Sequence[str] = ()) -> Opening:
     )
     study.commit("opening", {"opening": study.objects.put_document(opening)}, cycle)
     return opening
+
+
+def holdout_of(book: Book, protocol: Protocol) -> slice:
+    """The bars after development whose label ends within the book's panel."""
+    return slice(protocol.contract.bars, book.labelled.stop)
+
+
+def transfer_of(
+    expression: str, scores: Matrix, book: Book, protocol: Protocol, *, taken: int, external: bool
+) -> Transfer:
+    """One formula before and after the split. `taken` counts all that have met the holdout."""
+    periods = Splits.of(protocol).development, holdout_of(book, protocol)
+    track = book.track(scores, rank_ic=True)
+    before, after = (measure(track, bars, protocol.task.bars_per_year) for bars in periods)
+    required = max(stats.required_sharpe(taken), (before.ir or 0) / 2)
+    return Transfer(
+        id=identify(expression),
+        expression=expression,
+        external=external,
+        development=before,
+        holdout=after,
+        required_ir=required,
+        confirmed=after.ir is not None and after.ir >= required,
+        survived=survives(track, *periods),
+    )
 
 
 def audit_transfer(transfers: Sequence[Transfer]) -> Audit | None:

@@ -147,6 +147,12 @@ class Study:
         rows = self.objects.get_table(protocol.contract.snapshot)
         return data.Bars(rows, protocol.contract.units, market=protocol.market)
 
+    def unsealed_bars(self) -> "data.Bars":
+        """Those of development and then of the holdout, which is read from the vault."""
+        charter = self.charter()
+        sealed = self.vault(charter.vault).get_table(charter.sealed)
+        return self.development_bars().followed_by(sealed)
+
     def record(self, cycle: int) -> CycleRecord:
         return self.objects.get_document(
             self.commits("cycle")[cycle].objects["record"], CycleRecord
