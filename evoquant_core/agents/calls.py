@@ -152,8 +152,12 @@ class CallLedger:
 
     def _catch_up(self) -> None:
         replied = set(self._bucket.names("replies"))
-        for name in self._bucket.names("calls"):
-            known = self._known.get(int(name))
+        listed = set(map(int, self._bucket.names("calls")))
+        # A listing made while another process writes can skip a call and still show a later one.
+        for number in range(1, max(listed, default=0) + 1):
+            name, known = f"{number:05d}", self._known.get(number)
+            if number not in listed and self._bucket.read(f"calls/{name}") is None:
+                continue
             if known is None or (known.reply is None and name in replied):
                 call = known.call if known else self._record(f"calls/{name}", Call)
                 reply = self._record(f"replies/{name}", Reply) if name in replied else None

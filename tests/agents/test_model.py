@@ -160,6 +160,19 @@ def test_racing_processes_share_a_cap_and_an_unsettled_call_counts(ledger):
         assert sorted(filter(None, pool.map(reserve, range(16)))) == [1, 2, 3, 4, 5]
 
 
+def test_a_call_that_a_listing_skips_still_counts_and_keeps_its_place(ledger, monkeypatch):
+    first, second, limits = ledger(), ledger(), Llm(model="m", max_cost=3.5)
+    for _ in range(3):
+        first.reserve("t", [], 1, limits)
+    names = Bucket.names
+    with monkeypatch.context() as racing:
+        racing.setattr(Bucket, "names", lambda self, folder: names(self, folder)[::2])
+        with pytest.raises(UnansweredError, match="max_cost"):
+            second.reserve("t", [], 1, limits)
+    assert [call.number for call, _ in second.exchanges()] == [1, 2, 3]
+    assert second.reserve("t", [], 0, limits).number == 4
+
+
 @pytest.mark.parametrize(("usage", "calls"), [((100, 50), 4), (None, 2)])
 def test_the_cost_cap_holds_even_if_the_server_counts_no_tokens(server, ask, usage, calls):
     """A call can cost a little over $0.10. Those that are counted cost $0.051."""
