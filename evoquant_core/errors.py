@@ -1,7 +1,9 @@
 """Mistakes that a user can mend. Each message names the cause and the remedy."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from difflib import get_close_matches
+from pathlib import Path
 
 
 class EvoQuantError(Exception):
@@ -42,6 +44,19 @@ class AccessError(StudyError):
 
 class IntegrityError(StudyError):
     """Stored bytes that are missing or no longer match their hash."""
+
+
+@contextmanager
+def reading(path: Path, most_bytes: int, kind: type[EvoQuantError]) -> Iterator[None]:
+    """Around the reading of a user's file: raises `kind` if it is too large or unreadable."""
+    try:
+        if path.stat().st_size > most_bytes:
+            raise kind(f"{path} is over {most_bytes:,} bytes. If it is the right file, split it.")
+        yield
+    except OSError as error:
+        raise kind(f"Cannot read {path}: {error.strerror}.") from None
+    except UnicodeError:
+        raise kind(f"{path} is not UTF-8 text. Save it as that.") from None
 
 
 def nearest(name: str, known: Iterable[str]) -> str:

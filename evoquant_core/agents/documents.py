@@ -8,7 +8,7 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
 
-from ..errors import CardError
+from ..errors import CardError, reading
 from ..protocol import printable
 
 SUFFIXES = (".pdf", ".md", ".markdown", ".txt")
@@ -70,15 +70,9 @@ def passages(path: Path, symbols: Collection[str]) -> list[Passage]:
 
 
 def _text_of(path: Path) -> str:
-    try:
-        if path.stat().st_size > MOST_BYTES:
-            raise CardError(f"{path} is over {MOST_BYTES:,} bytes. Give the part that matters.")
+    with reading(path, MOST_BYTES, CardError):
         is_pdf = path.suffix.lower() == ".pdf"
         text = _pdf_text(path) if is_pdf else path.read_text(encoding="utf-8-sig")
-    except OSError as error:
-        raise CardError(f"Cannot read {path}: {error.strerror}.") from None
-    except UnicodeError:
-        raise CardError(f"{path} is not UTF-8 text. Save it as that.") from None
     if len(text) > MOST_CHARACTERS:
         raise CardError(f"{path} has over {MOST_CHARACTERS:,} characters. Split it.")
     return text

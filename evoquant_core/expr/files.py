@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from ..errors import FormulaError
+from ..errors import FormulaError, reading
 
 _LARGEST = 10_000_000
 _HEADERS = {"formula", "formulas", "expression", "expressions"}
@@ -12,14 +12,8 @@ _WRAPPING = " \t\"',;"
 
 def read_formulas(path: Path) -> dict[str, str]:
     """Each formula, with the place where it first stands. `#` starts a comment."""
-    try:
-        if path.stat().st_size > _LARGEST:
-            raise FormulaError(f"{path} is over {_LARGEST:,} bytes: is it a file of formulas?")
+    with reading(path, _LARGEST, FormulaError):
         lines = path.read_text(encoding="utf-8-sig").split("\n")
-    except OSError as error:
-        raise FormulaError(f"Cannot read {path}: {error.strerror}.") from None
-    except UnicodeError:
-        raise FormulaError(f"{path} is not UTF-8 text. Save it as that.") from None
     places: dict[str, str] = {}
     for number, line in enumerate(lines, 1):
         text = line.partition("#")[0].strip().strip(_WRAPPING)

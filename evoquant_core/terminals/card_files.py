@@ -7,7 +7,7 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from ..errors import CardError, nearest
+from ..errors import CardError, nearest, reading
 from ..protocol import Card, Example
 
 _LARGEST = 1_000_000
@@ -17,18 +17,19 @@ _LOWER_CASE = ("name", "kind", "family", "window")
 
 def read_cards(path: Path) -> list[Card]:
     """A file is one card, or a `[[card]]` table for each."""
+    with reading(path, _LARGEST, CardError):
+        text = path.read_text(encoding="utf-8-sig")
     try:
-        if path.stat().st_size > _LARGEST:
-            raise CardError(f"{path} is over {_LARGEST:,} bytes: is it a file of cards?")
-        content = _lowered(tomllib.loads(path.read_text(encoding="utf-8-sig")))
-    except OSError as error:
-        raise CardError(f"Cannot read {path}: {error.strerror}.") from None
+        written = tomllib.loads(text)
+        content, formulas = _lowered(written), _formulas_in(written)
     except (ValueError, RecursionError) as error:
-        raise CardError(f"{path} is not valid TOML in UTF-8: {error}.") from None
+        raise CardError(f"{path} is not valid TOML: {error}.") from None
     tables = content.get("card", content)
     tables = tables if isinstance(tables, list) else [tables]
     if not tables or not all(table and isinstance(table, dict) for table in tables):
         raise CardError(f"{path} has no card. Begin each with [[card]].")
+    if formulas > len(tables):
+        raise CardError(f"{path} has more formulas than cards. Begin each with [[card]].")
     cards = []
     for number, table in enumerate(tables, 1):
         try:
@@ -60,6 +61,13 @@ def card_from(table: dict[str, Any]) -> Card:
         place = first["loc"][: 2 if first["loc"][0] == "example" else 1]
         fault = _SPELLING if first["type"] == "string_pattern_mismatch" else first["msg"].lower()
         raise CardError(f"{'.'.join(map(str, place))}: {fault}") from None
+
+
+def _formulas_in(value: Any) -> int:
+    """At any depth, since a card under no heading or a misspelt one is still valid TOML."""
+    if isinstance(value, dict):
+        return sum(key.lower() == "formula" or _formulas_in(inner) for key, inner in value.items())
+    return sum(map(_formulas_in, value)) if isinstance(value, list) else 0
 
 
 def _lowered(value: Any) -> Any:
