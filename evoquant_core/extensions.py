@@ -65,8 +65,9 @@ def adopt(extension: Extension) -> None:
 
 def available() -> dict[str, Extension]:
     """Those that were loaded, and those that the environment names."""
+    before = set(LOADED)  # so that two files of one name both reach `extend`, which compares them
     for path in filter(None, os.environ.get(VARIABLE, "").split(os.pathsep)):
-        if not _running and Path(path).name not in LOADED:
+        if not _running and Path(path).name not in before:
             extend(path)
     return LOADED
 

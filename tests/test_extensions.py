@@ -1,5 +1,6 @@
 """Terminals, operators and checks from a user's own file."""
 
+import os
 import runpy
 from dataclasses import replace
 
@@ -116,6 +117,16 @@ def test_an_unsound_operator_is_refused_and_can_be_mended(extend, unit, body, fa
 def test_mistakes_are_named(extend, code, fault):
     with pytest.raises(evoquant.EvoQuantError, match=fault):
         extend(code)
+
+
+def test_the_variable_cannot_name_two_files_of_one_name(tmp_path, monkeypatch):
+    files = [tmp_path / folder / "mine.py" for folder in "ab"]
+    for number, file in enumerate(files):
+        file.parent.mkdir()
+        file.write_text(f"x = {number}")
+    monkeypatch.setenv(extensions.VARIABLE, os.pathsep.join(map(str, files)))
+    with pytest.raises(evoquant.EvoQuantError, match=r"Another mine\.py"):
+        extensions.available()
 
 
 def test_outside_a_file_it_says_where_to_put_it():
