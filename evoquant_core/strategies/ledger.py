@@ -1,6 +1,7 @@
 """Counts strategies in a study's history, so that trying them one by one lowers no bar."""
 
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterable
 
 import pandas as pd
 
@@ -24,11 +25,6 @@ class Tried(Document):
     logics: dict[str, Logic]
     """By hash."""
 
-    @property
-    def trials(self) -> set[tuple[str, str]]:
-        """The same logic on other bars or at another cost is another chance to pass."""
-        return {(self.data, digest) for digest in self.logics}
-
 
 def terms_in(study: Study, bars: Bars) -> Overrides:
     """The study's settings for these bars. Bars that reach into its holdout are refused."""
@@ -51,11 +47,10 @@ def terms_in(study: Study, bars: Bars) -> Overrides:
 def record(study: Study, hearing: Hearing) -> Artifact:
     """The verdict against all trials so far. It is committed before anyone can see it."""
     tried = Tried(data=hearing.data, logics={logic.digest(): logic for logic in hearing.logics})
-    repeats = len(hearing.logics) - len(tried.logics)  # as without a study, every file counts
     while True:
         study.history.load()
         study.require_current()
-        artifact = hearing.verdict(len(trials_in(study) | tried.trials) + repeats)
+        artifact = hearing.verdict(_count([*_issued(study).values(), hearing]))
         objects = {"tried": tried, "artifact": artifact}
         digests = {role: study.objects.put_document(one) for role, one in objects.items()}
         if any(commit.objects == digests for commit in study.commits(KIND)):
@@ -69,24 +64,14 @@ def record(study: Study, hearing: Hearing) -> Artifact:
                 raise
 
 
-def trials_in(study: Study) -> set[tuple[str, str]]:
-    """Its own, and those of the studies that it was rolled from."""
-    documents = (
-        one.objects.get_document(commit.objects["tried"], Tried)
-        for one in _line_of(study)
-        for commit in one.commits(KIND)
-    )
-    return {trial for tried in documents for trial in tried.trials}
-
-
 def cautions_of(study: Study, artifact: Artifact, last: pd.Timestamp) -> list[str]:
     """For signals at the bar `last`. Refuses an artifact that the study did not issue."""
-    issued = {c.objects["artifact"] for one in _line_of(study) for c in one.commits(KIND)}
+    issued = _issued(study)
     if artifact.digest() not in issued:
         raise StrategyError(
             f"{study.location} has no record of this artifact. Gate the strategy with --study."
         )
-    found, trials = [], len(trials_in(study))
+    found, trials = [], _count(issued.values())
     if (artifact.out_of_sample.sharpe or 0) < required_sharpe(trials):
         found.append(
             f"Warning: the study has tried {trials:,} strategies by now, and this one would no "
@@ -100,7 +85,21 @@ def cautions_of(study: Study, artifact: Artifact, last: pd.Timestamp) -> list[st
     return found
 
 
-def _line_of(study: Study) -> Iterator[Study]:
-    yield study
-    if study.parent:
-        yield from _line_of(study.parent)
+def _issued(study: Study) -> dict[str, Artifact]:
+    """By seal: its own, and those of the studies that it was rolled from."""
+    seals = (commit.objects["artifact"] for commit in study.commits(KIND))
+    own = {seal: study.objects.get_document(seal, Artifact) for seal in seals}
+    return own | (_issued(study.parent) if study.parent else {})
+
+
+def _count(calls: Iterable[Artifact | Hearing]) -> int:
+    """The same logic on other bars or at another cost is another chance to pass.
+
+    As without a study, every file of a call counts. So a logic counts as often as any one call
+    had it, and no later call lowers the total.
+    """
+    trials: Counter[tuple[str, str]] = Counter()
+    for call in calls:
+        for trial, files in Counter((call.data, one.hash) for one in call.candidates).items():
+            trials[trial] = max(trials[trial], files)
+    return trials.total()

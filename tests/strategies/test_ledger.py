@@ -59,8 +59,9 @@ def test_trials_accumulate_across_calls(gate, edged):
     assert gate([1], "--set", "portfolio.cost_bps=0")["trials"] == 8
 
 
-def test_a_study_never_counts_fewer_than_the_files(gate):
-    assert gate([1, 1, 1])["trials"] == 3
+def test_every_file_counts_and_the_count_never_falls(gate):
+    calls = [1, 1, 1], [1], [2], [1, 1, 1], [1, 2, 2]
+    assert [gate(holds)["trials"] for holds in calls] == [3, 3, 4, 4, 5]
 
 
 def test_bars_of_the_holdout_are_refused(refusal, study, edged):
@@ -128,5 +129,7 @@ def test_a_study_vouches_for_its_own_artifacts_and_says_when_the_bar_has_risen(s
     risen, later = cautions_of(study, artifact, day(edged, 360))
     assert "no longer reach the Sharpe ratio of 1.15" in risen
     assert "past the study's development" in later
+    record(study, hearing(study, 4, 4, 4))
+    assert "has tried 4 strategies" in cautions_of(study, artifact, day(edged, 359))[0]
     with pytest.raises(StrategyError, match="no record of this artifact"):
         cautions_of(study, found.verdict(1), day(edged, 359))
