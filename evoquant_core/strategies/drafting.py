@@ -10,8 +10,9 @@ from ..errors import FormulaError, ModelError
 from ..expr import OPERATORS
 from ..protocol import Prose, printable, sha256
 from ..terminals import LIBRARY
-from .files import EntryError, KindError, Strategy
+from .files import Strategy
 from .indicators import INDICATORS, RuleNames
+from .keys import EntryError, KindError
 from .logic import StrategyError
 
 LONGEST_IDEA = 4000

@@ -15,17 +15,16 @@ from ..data import Panel, show_date
 from ..errors import DataError
 from ..stats import deflated_sharpe, required_sharpe
 from ..study import Span
-from .artifacts import Artifact, Candidate, Check, Contest, Figures, Period, finite, sharpe_of
+from .artifacts import Artifact, Candidate, Contest, Figures, Period, finite, sharpe_of
 from .backtest import Backtester, Terms
 from .cautions import cautions
+from .checks import judge
 from .files import Strategy
 from .indicators import RuleNames
 from .logic import SIZE_SCALES, WINDOW_SCALES, Logic
 from .simulator import Run
 
 IN_SAMPLE_PERCENT = 70
-LEAST_TRADES, LEAST_SHARPE, MOST_DRAWDOWN, LEAST_WINS = 20, 1.0, 0.15, 0.45
-RETAINED = 0.5
 WINDOWS = 5
 _LEAST_BARS = 30
 """In sample, after the warm-up."""
@@ -52,7 +51,8 @@ class Hearing:
     warnings: tuple[str, ...]
 
     def verdict(self, trials: int) -> Artifact:
-        checks, later = tuple(self._checks(trials)), self.later_run.returns
+        periods, later = (self.in_sample, self.out_of_sample, self.whole), self.later_run.returns
+        checks = tuple(judge(trials, *periods, self.windows, self.grid))
         failed = [f"{c.name}: {c.found}, and it needs {c.needed}." for c in checks if not c.passed]
         # Unskilled trials that are independent differ by this much: the most that they could.
         luck = 1 / math.sqrt(len(later))
@@ -83,16 +83,6 @@ class Hearing:
             f"Warning: out of sample, buy-and-hold had a Sharpe ratio of {theirs:.2f} against its "
             f"{ours:.2f}. The market may be all that it earned.",
         ) * (theirs >= ours)
-
-    def _checks(self, trials: int) -> Iterator[Check]:
-        later, half = self.out_of_sample, RETAINED * (self.in_sample.sharpe or 0)
-        yield _at_least("Sharpe out of sample", later.sharpe, required_sharpe(trials))
-        yield _at_least("Sharpe out of sample, against half that in sample", later.sharpe, half)
-        yield from _floor(later, "out of sample")
-        yield _at_least("Sharpe on all bars", self.whole.sharpe, LEAST_SHARPE)
-        yield from _floor(self.whole, "on all bars")
-        yield _mostly_won("Windows that beat buy-and-hold", self.windows)
-        yield _mostly_won("Settings that beat buy-and-hold", self.grid)
 
 
 def hear(strategies: Sequence[Strategy], panel: Panel, terms: Terms) -> Hearing:
@@ -196,35 +186,3 @@ def _distance(scales: tuple[float, float]) -> float:
 def _contest(label: str, returns: Floats, benchmark: Floats, terms: Terms) -> Contest:
     sharpe, theirs = sharpe_of(returns, terms), sharpe_of(benchmark, terms)
     return Contest(label=label, sharpe=sharpe, benchmark_sharpe=theirs)
-
-
-def _floor(figures: Figures, where: str) -> Iterator[Check]:
-    yield _at_least(f"Trades {where}", figures.trades, LEAST_TRADES, 0)
-    yield _at_least(f"Wins {where}", figures.win_rate, LEAST_WINS, 1, "%")
-    found, needed = _told_apart(figures.max_drawdown, MOST_DRAWDOWN, 1, "%")
-    passed = figures.max_drawdown <= MOST_DRAWDOWN
-    yield Check(name=f"Drawdown {where}", passed=passed, found=found, needed=f"{needed} or less")
-
-
-def _at_least(
-    name: str, value: float | None, least: float, places: int = 2, style: str = "f"
-) -> Check:
-    found, needed = _told_apart(value, least, places, style)
-    passed = value is not None and value >= least
-    return Check(name=name, passed=passed, found=found, needed=f"{needed} or more")
-
-
-def _told_apart(value: float | None, bound: float, places: int, style: str) -> tuple[str, str]:
-    """With more decimals where a near miss would read as the bound itself."""
-    for shown in range(places, places + 5):
-        spec = f"z,.{shown}{style}"
-        texts = "none" if value is None else format(value, spec), format(bound, spec)
-        if value == bound or texts[0] != texts[1]:
-            break
-    return texts
-
-
-def _mostly_won(name: str, contests: Sequence[Contest]) -> Check:
-    won, least = sum(contest.won for contest in contests), len(contests) // 2 + 1
-    found = f"{won} of {len(contests)}"
-    return Check(name=name, passed=won >= least, found=found, needed=f"{least} or more")
