@@ -54,7 +54,8 @@ def audit_signal(
 ) -> None:
     """Test whether scores predict returns beyond known styles and sectors."""
     from evoquant_core.ratings import Terms, audit_scores
-    from evoquant_core.report import layout, ratings
+    from evoquant_core.report import layout
+    from evoquant_core.report.scores import summary
     from evoquant_core.report.tables import HTML, check_destination, write_file
 
     source = inputs.source(data)
@@ -69,7 +70,7 @@ def audit_signal(
     if as_json:
         show_json(audited.audit.model_dump(mode="json"))
     else:
-        show(ratings.summary(audited.audit))
+        show(summary(audited.audit))
 
 
 @app.command()

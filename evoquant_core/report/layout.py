@@ -1,7 +1,7 @@
 """The parts of terminal summaries. Print them with markup off: they hold users' text."""
 
-from collections.abc import Iterable, Iterator, Mapping
-from typing import TYPE_CHECKING
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import TYPE_CHECKING, NamedTuple
 
 from rich import box
 from rich.console import RenderableType
@@ -14,6 +14,15 @@ if TYPE_CHECKING:
     from ..study import Span, Study
 
 Lines = Iterator[RenderableType]
+
+
+class Grid(NamedTuple):
+    """A table that the terminal and the page both show."""
+
+    title: str
+    caption: str
+    headers: Sequence[str]
+    rows: Sequence[Sequence[str]]
 
 
 def number(value: float | None, style: str = ".2f") -> str:
@@ -39,6 +48,14 @@ def table(*headers: str) -> Table:
     for header in headers:
         built.add_column(header, overflow="fold", no_wrap=header != headers[-1])
     return built
+
+
+def printed(grid: Grid) -> Lines:
+    rows = table(*grid.headers)
+    rows.columns[0].no_wrap = False
+    for row in grid.rows:
+        rows.add_row(*row)
+    yield from ("", heading(grid.title), *notes([grid.caption]), rows)
 
 
 def pairs(values: Mapping[str, str]) -> Table:

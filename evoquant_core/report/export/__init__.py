@@ -1,5 +1,5 @@
 """The library in forms that other tools take. Nothing here opens the vault."""
 
-from .writing import FORMATS, Format, export
+from .writing import Format, export
 
-__all__ = ["FORMATS", "Format", "export"]
+__all__ = ["Format", "export"]

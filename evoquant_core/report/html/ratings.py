@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
-from .. import ratings
+from .. import ratings, scores
 from .rendering import render
 
 if TYPE_CHECKING:
@@ -17,7 +17,7 @@ _BANDS = {"-1 to -0.6": -0.6, "to -0.2": -0.2, "to 0.2": 0.2, "to 0.6": 0.6, "to
 
 def audit_page(audited: "Audited") -> str:
     curves = {name: ics.dropna(how="all").cumsum() for name, ics in audited.ics.items()}
-    return render("ratings", audit=audited.audit, curves=curves, words=ratings)
+    return render("scores", audit=audited.audit, curves=curves, words=scores)
 
 
 def ratings_page(
