@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 
 from ..data import show_date
+from ..data.fields import PRICES
 from .scope import Scope
 
-_PRICES = ("open", "high", "low", "close", "adj_close")
 _JUMP = 10
 _IDLE = pd.Timedelta(days=7)
 
@@ -36,7 +36,7 @@ def canonical(symbol: str, download: Download, scope: Scope) -> Download:
 
 def _blank_impossible(bars: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:
     """`init` would refuse the whole folder for one of them."""
-    prices = bars.filter(_PRICES)
+    prices = bars.filter([*PRICES, "adj_close"])
     wrong = (prices <= 0) | np.isinf(prices)
     wrong["volume"] = bars["volume"] < 0
     blanked = bars.assign(**{name: bars[name].mask(wrong[name]) for name in wrong.columns})

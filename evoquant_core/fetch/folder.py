@@ -1,9 +1,7 @@
 """The folder: a table for each symbol, the request, and what a later run needs to resume."""
 
 import fcntl
-import os
 import shutil
-import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -13,6 +11,7 @@ from pathlib import Path
 import pandas as pd
 from pydantic import BaseModel, ValidationError
 
+from ..store.folder import drafted
 from .failures import FetchError
 from .scope import Scope
 
@@ -90,14 +89,9 @@ class Folder:
 
     def write(self, path: Path, content: bytes) -> None:
         """Whole or not at all."""
-        draft = self.private / "drafts" / uuid.uuid4().hex
-        for parent in (draft.parent, path.parent):
-            parent.mkdir(parents=True, exist_ok=True)
-        with draft.open("wb") as file:
-            file.write(content)
-            file.flush()
-            os.fsync(file.fileno())
-        draft.replace(path)
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with drafted(content, self.private / "drafts") as draft:
+            draft.replace(path)
 
     def _receipt_path(self, symbol: str) -> Path:
         return self.private / "receipts" / f"{symbol}.json"

@@ -7,6 +7,7 @@ from typing import Literal, Self
 import pandas as pd
 
 from ..data import parse_date
+from ..data.panel import MAX_CELLS
 from .failures import FetchError
 
 Market = Literal["yahoo", "binance-spot", "binance-futures"]
@@ -16,7 +17,6 @@ DAY = timedelta(days=1)
 INTERVALS = ("1m", "3m", "5m", "15m", "30m", "1h", "2h", "4h", "6h", "8h", "12h", "1d")
 EARLIEST = date(1900, 1, 1)
 MAX_SYMBOLS = 10_000
-MAX_CELLS = 200_000_000
 
 
 def now() -> datetime:

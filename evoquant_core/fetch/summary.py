@@ -5,9 +5,9 @@ from collections import defaultdict
 from collections.abc import Iterator
 from datetime import timedelta
 
+from ..data.folds import MIN_ASSETS
 from .fetching import Outcome
 
-_SMALLEST_UNIVERSE = 5
 # Longer than a weekend with holidays.
 _EARLY = timedelta(days=10)
 
@@ -42,8 +42,8 @@ def remarks(outcome: Outcome) -> Iterator[str]:
             "Warning: Yahoo has no delisted names. These are survivors, and a factor can profit "
             "from that hindsight."
         )
-    if len(outcome.filled) < _SMALLEST_UNIVERSE:
-        yield f"A study needs at least {_SMALLEST_UNIVERSE} symbols. Fetch more into this folder."
+    if len(outcome.filled) < MIN_ASSETS:
+        yield f"A study needs at least {MIN_ASSETS} symbols. Fetch more into this folder."
 
 
 def describe(outcome: Outcome) -> dict[str, object]:

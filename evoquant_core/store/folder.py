@@ -2,6 +2,8 @@
 
 import os
 import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 
@@ -19,20 +21,28 @@ class Folder:
         Path(path).unlink()
 
 
-def _link_into_place(path: Path, content: bytes) -> bool:
-    """fsspec's own create mode is not atomic on a local disk; a hard link is."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name(f".{uuid.uuid4().hex}")
+@contextmanager
+def drafted(content: bytes, folder: Path) -> Iterator[Path]:
+    """A hidden file that is whole and on the disk, for the caller to link or move into place."""
+    folder.mkdir(parents=True, exist_ok=True)
+    draft = folder / f".{uuid.uuid4().hex}"
     try:
         with draft.open("wb") as file:
             file.write(content)
             file.flush()
             os.fsync(file.fileno())
-        os.link(draft, path)
-    except FileExistsError:
-        return False
+        yield draft
     finally:
         draft.unlink(missing_ok=True)
+
+
+def _link_into_place(path: Path, content: bytes) -> bool:
+    """fsspec's own create mode is not atomic on a local disk; a hard link is."""
+    with drafted(content, path.parent) as draft:
+        try:
+            os.link(draft, path)
+        except FileExistsError:
+            return False
     # A commit must not outlive a power cut that the objects it lists do not.
     folder = os.open(path.parent, os.O_RDONLY)
     try:
