@@ -71,7 +71,7 @@ def _read_file(file: Path) -> list[str]:
         if file.stat().st_size > MAX_FILE_BYTES:
             raise FetchError(f"{file} is over the limit of {MAX_FILE_BYTES:,} bytes. {remedy}")
         lines = file.read_text(encoding="utf-8-sig").splitlines()
-        symbols = _first_or_named_column([x for x in lines if x.strip() and x[0] != "#"])
+        symbols = _symbols_in([x for x in lines if x.strip() and x[0] != "#"])
     except (OSError, UnicodeError, csv.Error) as error:
         raise FetchError(f"Cannot read {file}: {error}. {remedy}") from error
     if not symbols:
@@ -79,15 +79,23 @@ def _read_file(file: Path) -> list[str]:
     return symbols
 
 
-def _first_or_named_column(lines: list[str]) -> list[str]:
+def _symbols_in(lines: list[str]) -> list[str]:
+    """Of a table's named column, or else of a list."""
     if not lines:
         return []
-    rows = list(csv.reader(lines, delimiter=max(",;\t|", key=lines[0].count)))
-    header = [cell.strip().lower() for cell in rows[0]]
+    header, *rows = _cells(lines)
+    header = [cell.strip().lower() for cell in header]
     if named := [header.index(name) for name in _COLUMNS if name in header]:
-        cells = (row[named[0]].strip() for row in rows[1:] if len(row) > named[0])
+        cells = (row[named[0]].strip() for row in rows if len(row) > named[0])
         return [cell for cell in cells if cell]
+    # Remarks go first: a separator within one would begin another symbol.
+    listed = [text for line in lines if (text := line.partition("#")[0]).strip()]
+    rows = _cells(listed) if listed else []
     # A table without that column would have its dates and names taken for symbols.
-    if len(rows) > 1 and len(header) > 1:
+    if len(rows) > 1 and len(rows[0]) > 1:
         return []
-    return _words(" ".join(cell.partition("#")[0] for row in rows for cell in row))
+    return _words(" ".join(cell for row in rows for cell in row))
+
+
+def _cells(lines: list[str]) -> list[list[str]]:
+    return list(csv.reader(lines, delimiter=max(",;\t|", key=lines[0].count)))

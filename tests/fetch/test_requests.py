@@ -39,6 +39,8 @@ def test_a_mistake_asks_and_writes_nothing(fetch, archive, yahoo, words, pins, m
     [
         "msft\nNA\n\n# a remark, with a comma\nAAPL  # another\n",
         "AAPL, MSFT, NA\n",
+        "AAPL\nMSFT  # Microsoft, Corp\nNA\n",
+        "AAPL  # Apple; Inc\nMSFT\n  # a, b\nNA\n",
         "\ufeffsymbol,start,end\r\nAAPL,2020-01-01,\r\nNA,2020-01-01,\r\nMSFT,,\r\nAAPL,,\r\n,,\r\n",
         'Name;Ticker\n"Apple; Inc.";AAPL\nMicrosoft;MSFT\nNano;NA\n',
     ],
@@ -48,7 +50,9 @@ def test_symbols_from_a_file(tmp_path, text):
     assert gather_symbols("yahoo", ["ibm"], tmp_path / "names") == ["AAPL", "IBM", "MSFT", "NA"]
 
 
-@pytest.mark.parametrize("content", [b"", b"date,close\n2024-01-02,3\n", b"PAR1\xff\xfe"])
+@pytest.mark.parametrize(
+    "content", [b"", b" # a, b\n", b"date,close\n2024-01-02,3\n", b"PAR1\xff\xfe"]
+)
 def test_a_file_without_symbols_is_refused(tmp_path, content):
     (tmp_path / "names").write_bytes(content)
     with pytest.raises(EvoQuantError, match="a CSV with a symbol column"):
