@@ -90,7 +90,9 @@ class Prices:
             found["open or close outside their range, or have a high below the low"] = np.any(
                 outside, axis=0
             )
-            for money in {"amount", "quote_volume"} & fields.keys() if "volume" in fields else ():
+            for money in ("amount", "quote_volume"):
+                if money not in fields or "volume" not in fields:
+                    continue
                 volume = np.where(fields["volume"] > 0, fields["volume"], np.nan)
                 average = fields[money] / volume
                 what = f"have {money} / volume outside their range, so those are on other bases"

@@ -60,6 +60,14 @@ def test_a_crash_within_a_bar_is_no_split(prices):
     assert findings(crashed) == ()
 
 
+def test_money_on_another_basis_is_reported_in_one_order(prices):
+    """A study stores the findings, so their order is part of its hash."""
+    money = 10 * prices["close"] * prices["volume"]
+    found = findings(prices.assign(quote_volume=money, amount=money))
+    named = [one.sentence.partition(" have ")[2].split()[0] for one in found]
+    assert named == ["amount", "quote_volume"]
+
+
 def test_a_market_of_survivors(prices):
     (found,) = findings(prices[prices["symbol"] != "S0"])
     assert "symbols last to the end" in found.sentence
