@@ -60,10 +60,13 @@ class Source:
         return self.data, self.universe, self.sectors, *(one.data for one in self.joins)
 
 
-def load_bars(source: Source, fields: Collection[str] = ()) -> Bars:
-    """`fields` must be there, and are numbers even where they are all blank."""
+def load_bars(source: Source, fields: Collection[str] = (), apart: Iterable[object] = ()) -> Bars:
+    """`fields` must be there, and are numbers even where they are all blank.
+
+    `apart` are side files that the caller reads itself, and that may lie among the prices.
+    """
     wanted = replace(PRICE_TABLE, fields=tuple(fields))
-    haul = read_tables(source.data, wanted, source.reading, apart=source.tables[1:])
+    haul = read_tables(source.data, wanted, source.reading, (*source.tables[1:], *apart))
     if not fields and not source.joins:
         _check_used(source, haul.tables)
     notes: list[str] = []

@@ -108,7 +108,8 @@ def _read_feed(ours: Bars, delivery: Delivery, now: pd.Timestamp) -> Bars:
         return Bars(ours.rows[[*KEYS, *ours.units]].head(0), ours.units)
     declared = {name: unit for name, unit in ours.units.items() if unit in UNITS}
     source = Source(delivery.data, None, delivery.sectors, delivery.period, declared)
-    feed = load_bars(replace(source, reading=delivery.reading, joins=delivery.joins), ours.units)
+    source = replace(source, reading=delivery.reading, joins=delivery.joins)
+    feed = load_bars(source, ours.units, apart=[delivery.universe])
     check_calendar(ours.calendar, feed.calendar, now)
     rows = _respelled(feed.rows, ours.rows)
     if (EXIT in rows) != (EXIT in ours.rows):

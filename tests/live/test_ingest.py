@@ -205,6 +205,15 @@ def test_a_membership_change_is_kept_until_its_day(prices, tmp_path):
     assert_same(panel_in(study), evoquant.load(prices, universe=later))
 
 
+def test_the_membership_file_may_lie_among_the_prices(study, prices, tmp_path):
+    (folder := tmp_path / "feed").mkdir()
+    members = spells(prices, **{STEADY: day(prices, 349)})
+    prices.to_parquet(folder / "prices.parquet")
+    members.to_parquet(folder / "members.parquet")
+    ingest(study, Delivery(folder, folder / "members.parquet"), day(prices, 399))
+    assert_same(panel_in(study), evoquant.load(prices, universe=members))
+
+
 def test_a_membership_change_in_the_past_is_a_restatement(prices, tmp_path):
     study = new_study(tmp_path, bars(prices, stop=300), source={"universe": spells(prices)})
     earlier = spells(prices, **{STEADY: day(prices, 297)})
