@@ -52,4 +52,7 @@ def _span(key: str, value: object) -> pd.Timedelta:
     if not (found := _SPAN.fullmatch(str(value).strip().lower())):
         raise DataError(f"{key}= takes a span such as 90d, 8h, 30min or 2w, not {value!r}.")
     unit = {"d": "D", "w": "W"}.get(found[2], found[2] or "D")
-    return pd.Timedelta(f"{found[1] or 0}{unit}")
+    try:
+        return pd.Timedelta(f"{found[1] or 0}{unit}").as_unit("us")
+    except pd.errors.OutOfBoundsTimedelta:
+        raise DataError(f"{key}={value} is too long. Give at most 15000w.") from None

@@ -78,6 +78,7 @@ def test_a_value_per_share_goes_onto_the_basis_of_the_prices(basis):
         ("stale=1d", "", "known= or lag=, and stale="),
         ("lag=-1d,stale=1d", "", "lag= takes a span"),
         ("lag=1,stale=1d", "", "lag= takes a span"),
+        ("lag=0,stale=99999w", "", "stale=99999w is too long"),
         ("lags=1d,stale=1d", "", "The nearest is 'lag'"),
         ("known=filed,stale=1d", "date,x\n2024-01-01,1", "has no column 'filed'"),
         ("known=filed,stale=1d", "filed,x\n,1", "line 2 has no filed"),

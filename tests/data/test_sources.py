@@ -202,12 +202,19 @@ def test_the_limits_of_size(monkeypatch, module, limit):
     [
         ("all", "is empty"),
         ("all/*.csv", "does not exist"),
+        ("~no-such-user/all", "does not exist"),
         ("ftp://localhost/a", "or an s3:// URL"),
     ],
 )
 def test_a_place_with_nothing_to_read(place, said):
     with pytest.raises(DataError, match=said):
         evoquant.load(place)
+
+
+def test_a_side_file_in_a_home_that_is_not_there():
+    LONG.to_parquet("all/A.parquet")
+    with pytest.raises(DataError, match=r"members\.csv does not exist"):
+        evoquant.load("all", universe="~no-such-user/members.csv")
 
 
 def test_an_unfinished_download_is_refused(tmp_path):

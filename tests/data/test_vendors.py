@@ -189,6 +189,12 @@ def test_what_is_open_or_wrong_is_named(load, stamp, options, said):
         load(f"date,close\n{stamp},1\n", **options)
 
 
+def test_a_header_may_hold_a_comma_among_joined_pairs(load):
+    text = 'date,"Last, USD",Name\n2024-01-02,2.5,A\n'
+    panel = load(text, columns=["close=Last, USD,symbol=Name"])
+    assert (panel.symbols, panel.fields["close"].item()) == (("A",), 2.5)
+
+
 def test_a_table_that_was_converted_already_is_taken_as_it_is(load):
     header = "timestamp,symbol,ts_code,trade_date,close,vol,amount,exchange,local_timestamp"
     panel = load(f"{header}\n2024-01-02 14:00,A,A.SZ,20240102,1,2,3,X,2024-01-02 09:00\n")

@@ -1,6 +1,7 @@
 """What a user says where a file cannot."""
 
 import codecs
+import re
 import zoneinfo
 from collections.abc import Iterable, Mapping
 from typing import Self
@@ -41,7 +42,7 @@ class Reading(Frozen):
 def _pairs(texts: Iterable[str] | None) -> Iterable[tuple[str, str]]:
     for text in [texts] if isinstance(texts, str) else texts or ():
         # A header may hold a comma, so only one that leads to another pair divides.
-        for pair in text.split(",") if text.count("=") > 1 else [text]:
+        for pair in re.split(r",(?=[^,]*=)", text):
             name, _, header = (part.strip() for part in pair.partition("="))
             if not (name and header):
                 raise DataError(f"--columns takes NAME=HEADER, such as close=Last, not {pair!r}.")

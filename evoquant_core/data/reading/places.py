@@ -1,5 +1,6 @@
 """Finds the files that a path, a folder, a pattern or an S3 URL stands for."""
 
+import os
 import re
 import zipfile
 from collections.abc import Callable, Iterator
@@ -110,13 +111,17 @@ def reporting(source: object) -> Iterator[None]:
         raise DataError(f"Cannot read {source}: {cause}. {remedy}.") from None
 
 
+def local_path(place: str | Path) -> Path:
+    return Path(os.path.expanduser(place)).absolute()  # noqa: PTH111 (pathlib's raises on ~nobody)
+
+
 def _system(place: str) -> tuple[Any, str]:
     if place.startswith("s3://"):
         forgo_instance_credentials()
         return fsspec.filesystem("s3", use_listings_cache=False), place.removeprefix("s3://")
     if "://" in place or not place.strip():
         raise DataError(f"Cannot read {place!r}. Give a file, a folder, a pattern or an s3:// URL.")
-    return fsspec.filesystem("file"), Path(place).expanduser().absolute().as_posix()
+    return fsspec.filesystem("file"), local_path(place).as_posix()
 
 
 def _hidden(path: str) -> bool:

@@ -13,7 +13,7 @@ from .frames import check_rows, read_columnar, read_frame, read_sheets
 from .header import Header, Naming, Wanted
 from .lobster import is_lobster, read_lobster
 from .options import Reading
-from .places import File, find, reporting
+from .places import File, find, local_path, reporting
 from .qlib import instruments, read_qlib
 from .table import FROM_NAME, Part, Table, joined
 from .wide import by_field, stacked
@@ -50,7 +50,7 @@ def read_tables(
         if wanted.prices and (qlib := read_qlib(found.files)):
             return Haul([qlib], members=instruments(found.files))
         _check_fetched(found.files)
-        used = {Path(one).expanduser().resolve() for one in apart if isinstance(one, str | Path)}
+        used = {local_path(one).resolve() for one in apart if isinstance(one, str | Path)}
         files = [f for f in found.tables if found.alone or Path(f.path).resolve() not in used]
         if not files:
             raise DataError(f"{source} holds no CSV, Parquet, Feather or Excel file. Give another.")
