@@ -4,12 +4,11 @@ from .leads import anchored, priced_by_leads
 from .limits import NO_BUYING, NO_SELLING, price_locks
 from .liquidity import most_traded
 from .quotes import bars_of_quotes
-from .venues import VENUES, venue_of
+from .venues import venue_of
 
 __all__ = [
     "NO_BUYING",
     "NO_SELLING",
-    "VENUES",
     "anchored",
     "bars_of_quotes",
     "most_traded",

@@ -27,16 +27,16 @@ def priced_by_leads(table: Table, notes: list[str]) -> pd.DataFrame:
     _check_calendar(pd.DatetimeIndex(calendar), table.source)
     following = np.searchsorted(calendar, rows["timestamp"].to_numpy()) + 1
     lead, inside = rows.pop(LEAD), following < len(calendar)
+    next_dates = calendar[np.where(inside, following, 0)]
     earned = np.maximum(1 + lead.fillna(0), _LEAST_GROWTH)
     after = pd.Series(earned).groupby(rows["symbol"]).cumprod()
     rows = rows.assign(close=after / earned, **{EXIT: False})
-    exits = rows[KEYS].assign(
-        timestamp=calendar[np.where(inside, following, 0)], close=after, **{EXIT: True}
-    )[inside & lead.notna()]
+    exits = rows[KEYS].assign(timestamp=next_dates, close=after, **{EXIT: True})
+    exits = exits[inside & lead.notna()]
     notes.append(
         f"close is an index made of {LEAD}." + f" Not used: {', '.join(prices)}." * bool(prices)
     )
-    goes_on = rows["timestamp"].shift(-1) == calendar[np.where(inside, following, 0)]
+    goes_on = rows["timestamp"].shift(-1) == next_dates
     if blank := int(
         (inside & goes_on & lead.isna() & rows["symbol"].duplicated(keep="last")).sum()
     ):
