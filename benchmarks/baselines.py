@@ -9,7 +9,7 @@ from evoquant_core.engine import Evaluator
 from evoquant_core.evidence import Backdrop, position_correlation
 from evoquant_core.expr import parse
 from evoquant_core.portfolio import Book
-from evoquant_core.portfolio.combiners import _disguised, features
+from evoquant_core.portfolio.combiners import disguised, features
 from evoquant_core.protocol import Protocol
 from evoquant_core.search import REAL, Arena, InProcess, Trial, World, evolve
 from evoquant_core.terminals import Names
@@ -55,7 +55,7 @@ def alpha158_trees(panel: Panel, protocol: Protocol) -> Matrix:
     """
     book, evaluator = Book(panel, protocol.portfolio), Evaluator(panel)
     values = [evaluator.values(expr) for expr in alpha158_on(Names(panel.units)).values()]
-    inputs, last = _disguised(book, values), Splits.of(protocol).folds[-1]
+    inputs, last = disguised(book, values), Splits.of(protocol).folds[-1]
     labels = np.ma.masked_invalid(np.where(panel.universe, book.labels, np.nan))
     target = (labels - labels.mean(axis=1, keepdims=True)) / labels.std(axis=1, keepdims=True)
 

@@ -14,7 +14,7 @@ import numpy as np
 from pandas_peer import Pandas
 
 from evoquant_core.engine import processor_kind
-from evoquant_core.protocol.models import Compute
+from evoquant_core.protocol.settings import Compute
 from evoquant_core.search import Arena, InProcess, World, evolve, to_table
 from evoquant_core.search.generation import _evaluate
 from evoquant_core.study import Study, arena_of

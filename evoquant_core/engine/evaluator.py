@@ -10,7 +10,7 @@ import numpy as np
 from ..arrays import Matrix
 from ..data import Panel
 from ..expr import Expr
-from ..protocol.models import Compute
+from ..protocol.settings import Compute
 from .kernels import KERNELS
 from .kernels.strips import Cut, Layout, Strips
 from .program import MOST_NODES, Machine

@@ -118,9 +118,8 @@ def power(sharpe: float, outcomes: Sequence[Outcome]) -> Power:
 
 
 def _rehearse(design: _Design, case: _Case) -> Outcome:
-    seed = stream(design.settings.seed, "calibration", f"{case.sharpe:g}", case.number).getrandbits(
-        62
-    )
+    random = stream(design.settings.seed, "calibration", f"{case.sharpe:g}", case.number)
+    seed = random.getrandbits(62)
     settings = design.settings.model_copy(update={"seed": seed})
     formulas = plantable(design.bars.units, settings.terminals.horizons)
     planted = Planted(formulas[case.number % len(formulas)], case.sharpe) if case.sharpe else None

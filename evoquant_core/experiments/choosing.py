@@ -5,8 +5,6 @@ from contextlib import suppress
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
-from pydantic import BaseModel
-
 from ..agents import Attempt, CallLedger, CapError, Model, Round, SilenceError
 from ..agents.model import Answer
 from ..data import Bars, Panel, show_date
@@ -115,11 +113,11 @@ def _found_on_library(study: Study, protocol: Protocol, bars: Bars, stop: Stop) 
         raise DataError(f"No formula of {stop.proposer} fits the data before {stop.date.date()}.")
     budget = min(search.population * search.generations * stop.cycles, len(formulas))
     drawn = stream(protocol.seed, "library").sample(formulas, budget)
-    shape = {"population": max(budget, 2), "generations": 1}
-    shape |= {"elites_per_family": min(protocol.admission.finalists, 100)}
-    changes: dict[str, BaseModel] = {"search": search.model_copy(update=shape)}
-    changes |= {"agents": protocol.agents.model_copy(update={"share": 1})}
-    found(study, protocol.model_copy(update=changes), bars, {})
+    elites = min(protocol.admission.finalists, 100)
+    blind = protocol.changing("agents", share=1).changing(
+        "search", population=max(budget, 2), generations=1, elites_per_family=elites
+    )
+    found(study, blind, bars, {})
     attempts = tuple(Attempt(formula=text, trial=text) for text in drawn)
     held = Round(proposer=stop.proposer, informed=False, attempts=attempts)
     study.commit("round", {"round": study.objects.put_document(held)}, 0)

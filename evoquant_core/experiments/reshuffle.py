@@ -32,9 +32,8 @@ def reshuffled(bars: Bars, settings: Settings, seed: int, planted: Planted | Non
         return replace(panel, fields=fields)
 
     noise = _draw_returns(panel, np.random.default_rng(seed))
-    return plant(rebuilt, noise, planted, settings.portfolio, settings.task.bars_per_year).onto(
-        bars
-    )
+    market = plant(rebuilt, noise, planted, settings.portfolio, settings.task.bars_per_year)
+    return market.onto(bars)
 
 
 def _draw_returns(panel: Panel, random: np.random.Generator) -> Floats:

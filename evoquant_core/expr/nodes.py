@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from ..errors import FormulaError
 from ..protocol import sha256
-from ..protocol.models import MAX_WINDOW
+from ..protocol.settings import MAX_WINDOW
 from .operators import OPERATORS, Operator
 from .units import CONDITION, NUMBER, ZERO, Unit, UnitError, power, raised
 

@@ -50,7 +50,7 @@ def fit_combiners(
     last = splits.folds[-1]
     pool = [i for i, values in enumerate(factors) if _holds(book, values, last)]
     if "lightgbm" in kinds and pool:
-        inputs = _disguised(book, [factors[i] for i in pool])
+        inputs = disguised(book, [factors[i] for i in pool])
         earlier = slice(0, max(last.start - book.rules.reach, 0))
         (x, y), (later_x, later_y) = (sample(inputs, bars, _MOST_ROWS) for bars in (earlier, last))
         trees = _boost(x, y, later_x, later_y) if len(y) and len(later_y) else None
@@ -71,7 +71,7 @@ def lightgbm_scores(combiners: Combiners, inputs: Matrix, scored: Mask) -> Float
     return scores
 
 
-def _disguised(book: Book, factors: Sequence[Matrix]) -> Matrix:
+def disguised(book: Book, factors: Sequence[Matrix]) -> Matrix:
     """Features to fit trees on, in which a gap takes the rank of a random asset of its bar.
 
     Trees would single out any one value that stood for a gap, and learn what gaps predict.

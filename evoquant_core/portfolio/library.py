@@ -100,11 +100,8 @@ class LibraryBooks:
 
     def ridge_decile(self) -> Floats | None:
         """The same for the tenth of the universe that `ridge` likes most, and least."""
-        weights, tenth = (
-            self.ridge(),
-            np.maximum(self._universe.sum(axis=1, keepdims=True) // 10, 1),
-        )
-        return None if weights is None else self._extremes(weights, tenth)
+        tenth = np.maximum(self._universe.sum(axis=1, keepdims=True) // 10, 1)
+        return None if (weights := self.ridge()) is None else self._extremes(weights, tenth)
 
     def long_only(self) -> Floats:
         """The equal-weighted universe plus `equal_weight`, with no weight below 0."""

@@ -4,20 +4,10 @@ from .agents import MOST_IN_A_ROUND, Agents
 from .cards import Card, Example
 from .document import FORMAT, Document, Frozen, Prose, printable, sha256
 from .loop import Llm, Patch, Plan, Policy, Standing
-from .models import (
-    Books,
-    Contract,
-    Era,
-    Market,
-    Portfolio,
-    Protocol,
-    Provenance,
-    Settings,
-    Terminal,
-    Vocabulary,
-)
+from .models import Contract, Era, Protocol, Provenance, Terminal, Vocabulary
 from .overrides import Overrides, configure, read_overrides, read_toml, setting_fields, values_of
 from .presets import PRESETS
+from .settings import Books, Market, Portfolio, Settings
 
 __all__ = [
     "FORMAT",

@@ -12,8 +12,8 @@ from pydantic.fields import FieldInfo
 
 from ..errors import SettingsError, nearest
 from .document import Frozen
-from .models import Settings
 from .presets import PRESETS
+from .settings import Settings
 
 Overrides = Mapping[str, object]
 """Values by dotted key, such as `search.population`."""

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from ..expr import Expr, call
 from ..protocol import Protocol
-from ..protocol.models import MAX_WINDOW
+from ..protocol.settings import MAX_WINDOW
 from ..search import SCALE_FREE, Arena, Executor, Grammar, fit_either_way, stream
 
 Gains = dict[str, list[float]]

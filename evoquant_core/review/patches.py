@@ -70,13 +70,10 @@ def apply(protocol: Protocol, patches: Sequence[Patch]) -> Protocol:
     values = values_of(protocol) | {patch.path: patch.value for patch in patches}
     gates = [patch.path for patch in patches if patch.path.startswith("checks.")]
     departures = tuple(dict.fromkeys([*protocol.provenance.departures, *gates]))
-    return protocol.model_copy(
-        update={
-            **dict(configure(protocol.contract.preset, values)),
-            "parent": protocol.digest(),
-            "patches": tuple(patches),
-            "provenance": protocol.provenance.model_copy(update={"departures": departures}),
-        }
+    settings = dict(configure(protocol.contract.preset, values))
+    child = protocol.changing("provenance", departures=departures)
+    return child.model_copy(
+        update=settings | {"parent": protocol.digest(), "patches": tuple(patches)}
     )
 
 

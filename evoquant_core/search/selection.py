@@ -8,7 +8,7 @@ import numpy as np
 
 from ..expr import names_in
 from ..protocol import Policy
-from ..protocol.models import Search
+from ..protocol.settings import Search
 from .sketch import Sketches, similarity
 from .trials import Trial
 from .world import World

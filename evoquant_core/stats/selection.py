@@ -6,12 +6,12 @@ from statistics import NormalDist
 
 
 def selection_p_value(score: float, null_bests: Sequence[float]) -> float:
-    """The score's rank among the null worlds' bests. A tie counts against it.
+    """The score's rank among the null worlds' bests. A tie counts against it, as does NaN.
 
     >>> selection_p_value(2.0, [0.5, 1.0, 2.0])
     0.5
     """
-    return (1 + sum(best >= score for best in null_bests)) / (len(null_bests) + 1)
+    return (1 + sum(not best < score for best in null_bests)) / (len(null_bests) + 1)
 
 
 def selection_bar(null_bests: Sequence[float], level: float) -> float:

@@ -6,7 +6,7 @@ from ..data import Splits
 from ..evidence import LEAST_BARS, Gap
 from ..inspection import Inspection
 from ..protocol import Protocol
-from ..protocol.models import worlds_for
+from ..protocol.settings import worlds_for
 from ..terminals.library import ADDED
 from .drafting import Draft
 

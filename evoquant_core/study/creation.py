@@ -110,7 +110,7 @@ def _in_dialect(settings: Settings, dialect: Dialect) -> Settings:
         key: tuple(in_dialect(text, dialect) for text in getattr(settings.evidence, key))
         for key in ("carriers", "references")
     }
-    return settings.model_copy(update={"evidence": settings.evidence.model_copy(update=lists)})
+    return settings.changing("evidence", **lists)
 
 
 def _cut(bars: Bars, start: pd.Timestamp | None, share: float) -> tuple[Bars, Bars]:

@@ -8,7 +8,7 @@ from ..errors import SettingsError
 from ..evidence import Gap, checks_of, screen_gaps
 from ..protocol import Contract, Protocol, Provenance, Settings
 from ..protocol.checks import BINDING, CALIBRATED_ON, Thresholds
-from ..protocol.models import cycle_level
+from ..protocol.settings import cycle_level
 from ..review import first_queue
 from .state import Study
 from .vocabulary import check_known, choose_vocabulary
@@ -51,13 +51,9 @@ def draft_protocol(
     # What is derived by default is written down, so that no later release can change it.
     binding = tuple(name for name in settings.admission.binding if name in checks)
     binding += tuple(name for name, rule in checks.items() if rule.binds and name not in binding)
-    admission = {"level": settings.level, "binding": binding}
-    resolved = {
-        "admission": settings.admission.model_copy(update=admission),
-        "nulls": settings.nulls.model_copy(update={"max": settings.most_nulls}),
-    }
+    resolved = settings.changing("admission", level=settings.level, binding=binding)
     protocol = Protocol(
-        **dict(settings) | resolved,
+        **dict(resolved.changing("nulls", max=settings.most_nulls)),
         contract=contract,
         vocabulary=vocabulary.model_copy(update={"queue": queue}),
         provenance=Provenance(calibrated_on=CALIBRATED_ON, departures=_departures(settings)),
@@ -68,8 +64,8 @@ def draft_protocol(
 def found(study: Study, protocol: Protocol, bars: Bars, objects: Mapping[str, str]) -> None:
     """Makes the first commit."""
     snapshot = study.objects.put_table(bars.rows)
-    contract = protocol.contract.model_copy(update={"snapshot": snapshot})
-    first = protocol.model_copy(update={"contract": contract, "format": protocol.least_format})
+    first = protocol.changing("contract", snapshot=snapshot)
+    first = first.model_copy(update={"format": protocol.least_format})
     stored = {**objects, "protocol": study.objects.put_document(first), "snapshot": snapshot}
     study.history.append("init", stored, format=first.format)
 

@@ -104,9 +104,8 @@ def _score_again(study: Study, cycle: int) -> list[str]:
         for row, values, nodes in zip(np.asarray(rows), scores, own["nodes"], strict=True):
             result = fit(arena, values, book, nodes)
             again[row] = result.fitness, result.ir
-    agrees = np.isclose(again, ledger[["fitness", "ir"]], atol=TOLERANCE, equal_nan=True).all(
-        axis=1
-    )
+    stored = ledger[["fitness", "ir"]]
+    agrees = np.isclose(again, stored, atol=TOLERANCE, equal_nan=True).all(axis=1)
     if agrees.all():
         return []
     first = _place(ledger, int(agrees.argmin()))

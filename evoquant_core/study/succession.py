@@ -79,8 +79,7 @@ def _revise_vocabulary(
 ) -> tuple[Protocol, list[Proposal]]:
     arena = runner.arena
     if child.loop.lifecycle:
-        vocabulary = child.vocabulary.model_copy(update={"leaks": leaks_after(arena, verdicts)})
-        child = child.model_copy(update={"vocabulary": vocabulary})
+        child = child.changing("vocabulary", leaks=leaks_after(arena, verdicts))
     lessons = received(runner.study, runner.cycle, Lesson)
     learned = [card for lesson in lessons for card in lesson.cards]
     vocabulary, examined = advance(arena, child, learned)

@@ -8,7 +8,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import evoquant
 from evoquant_core.data import Panel, Splits
-from evoquant_core.protocol.models import Search
+from evoquant_core.protocol.settings import Search
 from evoquant_core.search import Arena, InProcess, World, archive, from_table
 from evoquant_core.search.breeding import Order, breed
 from evoquant_core.search.selection import select

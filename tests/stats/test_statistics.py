@@ -11,6 +11,7 @@ def test_a_p_value_is_a_rank_and_ties_count_against():
     assert stats.selection_p_value(18.5, nulls) == 0.05
     assert stats.selection_p_value(18, nulls) == 0.1
     assert stats.selection_p_value(-math.inf, nulls) == 1
+    assert stats.selection_p_value(math.nan, nulls) == 1
 
 
 @pytest.mark.parametrize(("worlds", "bar"), [(19, 18), (39, 37), (99, 94), (18, math.inf)])

@@ -3,7 +3,7 @@
 import math
 
 from ... import stats
-from ...protocol.models import worlds_for
+from ...protocol.settings import worlds_for
 from ..subject import Subject
 from .registry import Finding, NoFinding, check, lacking
 

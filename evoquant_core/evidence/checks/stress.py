@@ -8,7 +8,7 @@ import pandas as pd
 from ... import stats
 from ...engine import correlate
 from ...expr import Expr, call
-from ...protocol.models import MAX_WINDOW
+from ...protocol.settings import MAX_WINDOW
 from ..curves import cost_curve, delayed
 from ..subject import Subject, mean_where_defined, share
 from .registry import Finding, NoFinding, check, inapplicable, lacking, or_nothing, positive_share

@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 from functools import partial
 
 from ...errors import FormulaError
-from ...protocol.models import MAX_WINDOW
+from ...protocol.settings import MAX_WINDOW
 from ..nodes import Expr, call, constant
 from ..units import CONDITION
 from .arithmetic import applied, calculate, compare, renamed

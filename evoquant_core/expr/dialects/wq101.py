@@ -6,7 +6,7 @@ import warnings
 from functools import partial
 
 from ...errors import FormulaError
-from ...protocol.models import MAX_WINDOW
+from ...protocol.settings import MAX_WINDOW
 from ..nodes import Expr, call, constant, leaf
 from ..units import CONDITION, NUMBER
 from .arithmetic import applied, calculate, compare, renamed

@@ -1,0 +1,254 @@
+"""What a user can choose, section by section."""
+
+import math
+from typing import Annotated, Literal, Self, get_args
+
+from pydantic import Field, model_validator
+
+from .agents import MOST_IN_A_ROUND, Agents
+from .checks import BINDING, Thresholds
+from .document import Frozen
+from .loop import Llm, Loop
+
+MAX_WINDOW = 10_000
+Window = Annotated[int, Field(ge=2, le=MAX_WINDOW)]
+
+
+class Task(Frozen):
+    bars_per_year: float = Field(252.0, gt=0, description="Annualises returns and IR.")
+    train_share: float = Field(0.15, gt=0, lt=1, description="Share of bars in the train split.")
+    holdout_share: float = Field(
+        0.2, gt=0, lt=1, description="Share of bars in the vault, without `--holdout-start`."
+    )
+    folds: int = Field(3, ge=1, le=20, description="Development folds.")
+    max_cycles: int = Field(11, ge=1, le=200, description="The most cycles that the study may run.")
+
+    @model_validator(mode="after")
+    def _leaves_development(self) -> Self:
+        if self.train_share + self.holdout_share >= 1:
+            raise ValueError("train_share and holdout_share must add up to less than 1")
+        return self
+
+
+class Market(Frozen):
+    price_limits: bool = Field(
+        False, description="No buying at an A-share's upper limit, and no selling at its lower."
+    )
+    liquid: int = Field(
+        0, ge=0, le=100_000, description="Keep so many of the most traded assets; 0 is all."
+    )
+    liquidity_window: Window = Field(720, description="Bars over which that trading is summed.")
+    breaks: bool = Field(
+        False, description="No window, label or position spans a break between sessions."
+    )
+
+
+class Terminals(Frozen):
+    horizons: tuple[Window, Window, Window, Window] = Field(
+        (5, 20, 60, 250), description="The short, medium, long and longest window, in bars."
+    )
+    exclude: tuple[str, ...] = Field((), description="Terminals, fields or families to leave out.")
+    include: tuple[Literal["alpha158"], ...] = Field(
+        (),
+        exclude_if=lambda sets: not sets,
+        description="`alpha158` adds that set as terminals, which the search tries first.",
+    )
+
+
+class Operators(Frozen):
+    windows: tuple[Window, ...] = Field(
+        (3, 5, 10, 20, 40, 60, 120), min_length=1, description="Windows that the search may use."
+    )
+    exclude: tuple[str, ...] = Field((), description="Operators to leave out of the search.")
+
+
+class Fitness(Frozen):
+    metric: Literal["ir", "ic", "rank_ic"] = Field(
+        "ir", description="What the worst fold is measured by: net `ir`, `ic` or `rank_ic`."
+    )
+    node_penalty: float = Field(
+        0.02, ge=0, description="Fitness lost per node. The IC metrics count in percent."
+    )
+    min_coverage: float = Field(
+        0.5, gt=0, le=1, description="Share of the universe that a trial must score in every fold."
+    )
+
+
+class Portfolio(Frozen):
+    cost_bps: float = Field(5.0, ge=0, le=10_000, description="Cost per unit traded.")
+    delay: int = Field(0, ge=0, le=1000, description="Bars between a score and its trade.")
+    smoothing: int = Field(5, ge=1, le=1000, description="Bars that weights are averaged over.")
+    weights: Literal["score", "rank"] = Field(
+        "score", description="Weights follow the raw `score` or its `rank`."
+    )
+
+    @property
+    def reach(self) -> int:
+        """How many bars ahead a label ends."""
+        return self.delay + 1
+
+
+class Evidence(Frozen):
+    carriers: tuple[str, ...] = Field(
+        (), max_length=30, description="Your own carriers, as formulas, beside the built-in ones."
+    )
+    references: tuple[str, ...] = Field(
+        (),
+        max_length=500,
+        description="Known factors that novelty is judged against: formulas, `alpha158`, or "
+        "`all_fields`.",
+    )
+    seeds: int = Field(2, ge=0, le=20, description="Repeats of the real search under other seeds.")
+
+
+class Admission(Frozen):
+    level: float | None = Field(
+        None,
+        ge=0.001,
+        le=0.5,
+        description="The largest p-value admitted in a cycle. By default it follows "
+        "`task.max_cycles`: 0.05 for 1, 0.025 for 2, 0.02 up to 11, then 0.22 over their number.",
+    )
+    binding: tuple[str, ...] = Field(
+        BINDING, description="The checks that can stop a finalist. The others only inform."
+    )
+    finalists: int = Field(20, ge=1, le=500, description="Elites that meet the checks each cycle.")
+
+
+BookKind = Literal[
+    "equal_weight", "inverse_volatility", "ridge", "lightgbm", "top_k", "long_only", "ridge_decile"
+]
+
+
+class Books(Frozen):
+    kinds: tuple[BookKind, ...] = Field(
+        tuple(kind for kind in get_args(BookKind) if kind != "ridge_decile"),
+        description="The books that hold the library. The first is the main one.",
+    )
+    shorting: bool = Field(
+        True, description="If false, `top_k` and `ridge_decile` are long only, against the market."
+    )
+    top_k: int = Field(20, ge=1, le=10_000, description="Assets on each side of `top_k`.")
+    volatility_target: float = Field(
+        0, ge=0, le=10, description="Annual volatility of a long-short book; 0 is no targeting."
+    )
+    max_leverage: float = Field(3, gt=0, le=100, description="The largest sum of absolute weights.")
+    max_position: float = Field(0.1, gt=0, le=100, description="The largest weight of one asset.")
+    borrow_bps: float = Field(50, ge=0, le=100_000, description="Yearly cost per unit held short.")
+    winsorise: float = Field(
+        5, ge=0, description="`inverse_volatility` caps returns at so many deviations; 0 is never."
+    )
+    participation: float = Field(
+        0.01, gt=0, le=1, description="Share of a bar's traded value that capacity allows."
+    )
+
+
+class Search(Frozen):
+    population: int = Field(200, ge=2, le=10_000, description="Trials per world and generation.")
+    generations: int = Field(10, ge=1, le=10_000, description="Generations, counting the first.")
+    max_nodes: int = Field(20, ge=3, le=100, description="The largest expression.")
+    tournament: int = Field(4, ge=1, le=100, description="Candidates drawn to choose a parent.")
+    crossover: float = Field(0.4, ge=0, le=1, description="Share of offspring with two parents.")
+    immigrants: float = Field(
+        0.1, ge=0, le=1, description="Share of a generation that is new, before clones add to it."
+    )
+    clone_correlation: float = Field(
+        0.95, gt=0, lt=1, description="Correlation above which the less fit of a pair is a clone."
+    )
+    elites_per_family: int = Field(3, ge=1, le=100, description="Archive places for each family.")
+    evolve: bool = Field(
+        True,
+        description="GP updates. If false, every trial is a random tree, and no model seeds any.",
+    )
+    diversity: bool = Field(
+        True, description="If false, clones stay, none immigrate, and no family is kept or rested."
+    )
+
+
+class Nulls(Frozen):
+    scheme: Literal["sign_flip", "permutation"] = Field(
+        "sign_flip", description="How blocks of labels are scrambled: `sign_flip` or `permutation`."
+    )
+    count: int = Field(19, ge=1, le=999, description="Null worlds that always run.")
+    max: int | None = Field(
+        None,
+        ge=1,
+        le=999,
+        description="The most null worlds. By default, the fewest that reach `admission.level`.",
+    )
+    block: int = Field(
+        10, ge=1, le=MAX_WINDOW, description="Bars in a block, where the data allow."
+    )
+
+    @model_validator(mode="after")
+    def _count_within_cap(self) -> Self:
+        if self.max is not None and self.max < self.count:
+            raise ValueError(f"max ({self.max}) must be at least count ({self.count})")
+        return self
+
+
+class Compute(Frozen):
+    max_workers: int = Field(
+        64, ge=1, le=1024, description="The most Ray actors that a run takes on a cluster."
+    )
+    cache_mb: int = Field(
+        512,
+        ge=0,
+        le=1_000_000,
+        description="Megabytes in each worker for the parts that formulas share; 0 is no cache.",
+    )
+
+
+class Settings(Frozen):
+    """Everything that a preset, `--config` and `--set` can choose."""
+
+    seed: int = Field(0, ge=0, lt=2**63, description="Every random stream derives from it.")
+    task: Task = Task()
+    market: Market = Field(Market(), exclude_if=lambda chosen: chosen == Market())
+    terminals: Terminals = Terminals()
+    operators: Operators = Operators()
+    fitness: Fitness = Fitness()
+    portfolio: Portfolio = Portfolio()
+    evidence: Evidence = Evidence()
+    checks: Thresholds = Thresholds()
+    admission: Admission = Admission()
+    books: Books = Books()
+    search: Search = Search()
+    agents: Agents = Field(Agents(), exclude_if=lambda chosen: chosen == Agents())
+    nulls: Nulls = Nulls()
+    loop: Loop = Loop()
+    llm: Llm = Llm()
+    compute: Compute = Field(Compute(), exclude_if=lambda chosen: chosen == Compute())
+
+    @property
+    def level(self) -> float:
+        return self.admission.level or cycle_level(self.task.max_cycles)
+
+    @property
+    def round_size(self) -> int:
+        """The most formulas that the agents bring to one generation."""
+        wanted = math.ceil(round(self.agents.share * self.search.population, 6))
+        return min(wanted, MOST_IN_A_ROUND) * self.search.evolve
+
+    @property
+    def agents_calls(self) -> int:
+        """About so many in a cycle: two for each idea, and two for each round."""
+        return 2 * (self.round_size + 1) * self.search.generations if self.round_size else 0
+
+    @property
+    def most_nulls(self) -> int:
+        return self.nulls.max or min(max(self.nulls.count, worlds_for(self.level)), 999)
+
+
+def cycle_level(cycles: int) -> float:
+    """The level for each cycle that keeps a study of so many at 5%.
+
+    Successive looks share most of their trials, so 0.02 serves for up to eleven, with the other
+    binding checks. For fewer or more the 5% is divided as Bonferroni would.
+    """
+    return max(0.05 / cycles, 0.02 * min(11 / cycles, 1))
+
+
+def worlds_for(level: float) -> int:
+    """The fewest null worlds with which a p-value can be as small as `level`."""
+    return math.ceil(1 / level) - 1
