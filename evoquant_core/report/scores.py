@@ -16,14 +16,13 @@ _VERDICTS = {
 
 
 def answer(audit: Audit) -> str:
-    if len(audit.configs) == 1:
+    if (total := len(audit.configs)) == 1:
         return f"{audit.configs[0].config} {meaning(audit.configs[0])}."
-    adding = sum(one.verdict == "adds" for one in audit.configs)
-    if not adding:
-        return f"None of {len(audit.configs)} configurations is shown to add to the controls."
-    return (
-        f"{adding} of {len(audit.configs)} configurations add{'s' * (adding == 1)} to the controls."
-    )
+    for verdict in ("adds", "inverted"):
+        if names := [one.config for one in audit.configs if one.verdict == verdict]:
+            who = names[0] if len(names) == 1 else f"each of {len(names)}"
+            return f"Of {total} configurations, {who} {_VERDICTS[verdict]}."
+    return f"None of {total} configurations is shown to predict returns beyond the controls."
 
 
 def meaning(finding: Finding) -> str:
@@ -53,9 +52,11 @@ def summary(audit: Audit) -> Lines:
 def _headline(audit: Audit) -> Grid:
     return Grid(
         "Information coefficients",
-        f"Dates are those with a residual IC, of those with a gross one. t is Newey-West's "
-        f"for the residual IC, with {audit.lags} lag(s). p is corrected for {audit.trials:,} "
-        f"configuration(s), and must be at most {LEVEL}.",
+        "Gross is the scores' mean correlation with the returns that followed, Residual that of "
+        "what the controls leave, and R² the share that they explain. Dates are those with a "
+        "residual IC, of those with a gross one. t is Newey-West's for the residual IC, with "
+        f"{audit.lags} lag(s). p is corrected for {audit.trials:,} configuration(s), and must be "
+        f"at most {LEVEL}.",
         ("Config", "Dates", "Gross", "Residual", "t", "p", "R²", "Verdict"),
         [
             (
@@ -113,10 +114,11 @@ def _comparison(audit: Audit) -> Grid:
 
 
 def _twins(audit: Audit) -> Grid:
+    worded = any(one.face == "rationales" for one in audit.twins)
     return Grid(
         "Nearest twins",
-        "How often the run most like another is of the same configuration, against shuffled "
-        "labels. Rationales are compared by their words (TF-IDF), not by their meaning.",
+        "How often the run most like another is of the same configuration, against shuffled labels."
+        + " Rationales are compared by their words (TF-IDF), not by their meaning." * worded,
         ("By", "Runs", "Hits", "Chance", "Null's 95%", "p", "Configs differ"),
         [
             (

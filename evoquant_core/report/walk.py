@@ -20,16 +20,18 @@ def comparison(walk: Walk) -> Lines:
 def method(walk: Walk) -> str:
     changes = "".join(f", {key}={value}" for key, value in walk.overrides.items())
     return (
-        f"A new study of {walk.cycles} cycle(s){changes} decided on {', '.join(walk.dates)}. The "
-        f"{walk.book} book traded its choice until the next date."
+        f"On each of {', '.join(walk.dates)}, a new study of {walk.cycles} cycle(s){changes} chose "
+        f"from earlier bars alone. The {walk.book} book traded its choice until the next date."
     )
 
 
 def reading(walk: Walk) -> str:
     return (
-        "IRs are net. The winner is the best trial, whatever the checks said, and Promised is its "
-        f"own development IR. ± is the standard error over {walk.seeds} seed(s). The period's own "
-        f"luck adds ± {walk.ir_error:.2f} to every IR, and no number of seeds removes it."
+        "Trials and Admitted are means for one date. IRs are net. The winner is the best trial, "
+        "whatever the checks said, and Promised is its own development IR. An admitted factor kept "
+        "its sign if it earned until the next date, and survived if its rank IC had a t of 1.96 or "
+        f"more there. ± is the standard error over {walk.seeds} seed(s). The period's own luck "
+        f"adds ± {walk.ir_error:.2f} to every IR, and no number of seeds removes it."
     )
 
 

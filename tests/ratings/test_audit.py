@@ -27,6 +27,7 @@ from evoquant_core.errors import DataError
 from evoquant_core.ratings import Terms, audit_scores
 from evoquant_core.ratings.comparison import holm, p_of
 from evoquant_core.ratings.twins import text_likeness, twin_test
+from evoquant_core.report.scores import answer
 from support import MARKUP
 
 FORWARD = closes().loc[DATES].shift(-1) / closes().loc[DATES] - 1
@@ -307,6 +308,19 @@ def test_fundamentals_count_from_their_filing():
     assert only(long(ended), fundamentals=accounts).r_squared < 0.999
 
 
+@pytest.mark.parametrize(
+    ("signs", "words"),
+    [
+        ((1, 1, -1), "Of 3 configurations, each of 2 predicts returns beyond the controls."),
+        ((0, -1), "c1 predicts returns beyond the controls, but the wrong way round."),
+        ((0, 0), "None of 2 configurations is shown to predict returns beyond the controls."),
+    ],
+)
+def test_the_headline_says_who_predicts(signs, words):
+    scores = (long(x * insight() if x else MOMENTUM, config=f"c{n}") for n, x in enumerate(signs))
+    assert answer(audit(*scores)).endswith(words)
+
+
 def test_the_command(cli, tmp_path):
     prices().to_parquet("prices.parquet")
     SECTORS.replace("A", MARKUP).to_csv("sectors.csv", index=False)
@@ -321,7 +335,10 @@ def test_the_command(cli, tmp_path):
     page = (tmp_path / "audit.html").read_text()
     assert "<img" not in page
     assert "&lt;img" in page
-    assert "explained" in cli(*line.split())[1]
+    assert "flat rate" not in page  # an audit charges no costs
+    out = cli(*line.split())[1]
+    assert out.startswith(f"Of 2 configurations, {MARKUP} predicts returns beyond the controls.")
+    assert "explained" in out
 
 
 @pytest.mark.parametrize(

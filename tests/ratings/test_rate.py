@@ -13,6 +13,7 @@ from evoquant_core.data import Period, Source
 from evoquant_core.errors import ModelError, StudyError
 from evoquant_core.ratings import Job, Order, estimate, rate, ratings_table, tallies
 from evoquant_core.ratings.analyst import read_analysts
+from evoquant_core.report.html.ratings import bands
 from evoquant_core.store import Bucket, audit
 from model_server import Say
 from support import MARKUP, ROOT, SHARED, CrashError, needs_shared
@@ -302,11 +303,18 @@ def test_the_command_feeds_the_audit(cli, server, line):
     assert (code, json.loads(out)["configs"][0]["rated"], len(server.requests)) == (0, 27, 27)
     page = Path("r.html").read_text()
     assert ("may remember" in page, "&lt;img" in page, "<img" in page) == (True, True, False)
+    assert "Of 2016-07-01:" in page
     assert pd.read_csv("r.csv")["rationale"][0] == f"'{MARKUP}"
     code, out, errors = cli("audit-signal", "r.csv", "--data", "p.parquet", "--json")
     (found,) = json.loads(out)["configs"]
     assert (found["config"], found["runs"], found["gross_dates"]) == ("a", 3, 2)
     assert "may remember" in errors
+
+
+def test_the_bands_of_scores_lean_to_neither_side():
+    scores = pd.Series([-1, -0.6, -0.5, -0.2, -0.1, 0, 0.1, 0.2, 0.5, 0.6, 1])
+    assert list(bands(scores).values()) == [2, 2, 3, 2, 2]
+    assert list(bands(scores[:0]).values()) == [0] * 5
 
 
 def test_the_store_is_verified_and_listed_but_is_no_study(cli, refusal, job, tmp_path):

@@ -113,6 +113,12 @@ def test_a_formula_in_words(market):
     assert names == set(PHRASES)
 
 
+def test_bars_with_a_reach_show_small_values_as_small():
+    values = {"noise": -0.02, "more": 0.04}
+    assert [(bar.start, bar.size) for bar in charts.bars(values, reach=1)] == [(49, 1), (50, 2)]
+    assert sum(bar.size for bar in charts.bars(values)) == 100
+
+
 def test_a_thinned_line_keeps_its_deepest_point():
     series = pd.DataFrame({"x": np.zeros(20_000)})
     series.loc[12_345] = -1

@@ -89,9 +89,10 @@ def plot(
     )
 
 
-def bars(values: Mapping[Any, float | None], style: str = ".2f") -> list[Bar]:
+def bars(values: Mapping[Any, float | None], style: str = ".2f", reach: float = 0) -> list[Bar]:
+    """The axis goes at least `reach` to either side, so that what is small looks small."""
     known = {str(name): x for name, x in values.items() if x is not None and math.isfinite(x)}
-    low, high = min([0, *known.values()]), max([0, *known.values()])
+    low, high = min([-reach, *known.values()]), max([reach, *known.values()])
     unit = 100 / (high - low or 1)
     return [
         Bar(

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
+import numpy as np
 import pandas as pd
 
 from .. import ratings, scores
@@ -12,7 +13,7 @@ if TYPE_CHECKING:
     from ...ratings import Audited, Job, Tally
 
 _SHOWN = 100
-_BANDS = {"-1 to -0.6": -0.6, "to -0.2": -0.2, "to 0.2": 0.2, "to 0.6": 0.6, "to 1": 1}
+_BANDS = ("-1 to -0.6", "-0.6 to -0.2", "-0.2 to 0.2", "0.2 to 0.6", "0.6 to 1")
 
 
 def audit_page(audited: "Audited") -> str:
@@ -31,9 +32,11 @@ def ratings_page(
 
 
 def _views(rows: pd.DataFrame) -> dict[str, object]:
-    bands = pd.cut(rows["score"], [-2, *_BANDS.values()], labels=list(_BANDS))
     latest = rows[rows["timestamp"] == rows["timestamp"].max()].nlargest(_SHOWN, "score")
-    return {
-        "bands": bands.value_counts(sort=False).to_dict(),
-        "latest": latest.fillna("").to_dict("records"),
-    }
+    return {"bands": bands(rows["score"]), "latest": latest.fillna("").to_dict("records")}
+
+
+def bands(given: "pd.Series[float]") -> dict[str, int]:
+    """Models like round scores, so a border goes outwards on both sides, or the counts lean."""
+    places = 2 + np.sign(given).astype(int) * np.digitize(given.abs(), [0.2, 0.6])
+    return dict(zip(_BANDS, np.bincount(places, minlength=len(_BANDS)).tolist(), strict=True))
