@@ -57,9 +57,7 @@ class ProgressBar:
         """The first stage takes `share` of the part: how many will follow it is not known."""
 
         def observe(now: Progress) -> None:
-            state = f"{now.stage}: {now.done}/{now.total} {now.unit}"
-            if math.isfinite(now.best_ir + now.best_null_ir):
-                state += f", best IR {now.best_ir:.2f}, null {now.best_null_ir:.2f}"
+            state = f"{now.stage}: {now.state}"
             self._log.info(state)
             counted = now.unit in ("generations", "studies")
             self.show(part + counted * share * now.done / max(now.total, 1), state)

@@ -1,7 +1,6 @@
 """Results go to standard output; progress and warnings go to standard error."""
 
 import json
-import math
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
@@ -46,15 +45,12 @@ def progress_bars(waiting: str) -> Iterator[Callable[["Progress"], None]]:
     stages: dict[str, progress.TaskID] = {}
 
     def observe(now: "Progress") -> None:
-        state = f"{now.done}/{now.total} {now.unit}"
-        if math.isfinite(now.best_ir + now.best_null_ir):
-            state += f", best IR {now.best_ir:.2f}, null {now.best_null_ir:.2f}"
         if now.stage not in stages:
             bars.update(starting, visible=False)
             stages[now.stage] = bars.add_task(now.stage, total=now.total, state="")
-        bars.update(stages[now.stage], completed=now.done, state=state)
+        bars.update(stages[now.stage], completed=now.done, state=now.state)
         if bars.disable:
-            screen.print(f"{now.stage}: {state}", soft_wrap=True)
+            screen.print(f"{now.stage}: {now.state}", soft_wrap=True)
 
     if bars.disable:
         screen.print(waiting)

@@ -174,10 +174,6 @@ def strategy_draft(
 
 
 def _llm(settings: list[str]) -> "Llm":
-    from evoquant_core.protocol import configure, read_overrides
+    from evoquant_core.protocol import llm_from, read_overrides
 
-    overrides = read_overrides(None, settings)
-    llm = configure("equity-daily", overrides).llm
-    if idle := [key for key in overrides if not key.startswith("llm.")]:
-        raise SettingsError(f"{idle[0]} has no bearing on a draft. Only llm.* can be set.")
-    return llm
+    return llm_from(read_overrides(None, settings), "has no bearing on a draft")

@@ -5,7 +5,15 @@ from .cards import Card, Example
 from .document import FORMAT, Document, Frozen, Prose, printable, sha256
 from .loop import Llm, Patch, Plan, Policy, Standing
 from .models import Contract, Era, Protocol, Provenance, Terminal, Vocabulary
-from .overrides import Overrides, configure, read_overrides, read_toml, setting_fields, values_of
+from .overrides import (
+    Overrides,
+    configure,
+    llm_from,
+    read_overrides,
+    read_toml,
+    setting_fields,
+    values_of,
+)
 from .presets import PRESETS
 from .settings import Books, Market, Portfolio, Settings
 
@@ -36,6 +44,7 @@ __all__ = [
     "Terminal",
     "Vocabulary",
     "configure",
+    "llm_from",
     "printable",
     "read_overrides",
     "read_toml",

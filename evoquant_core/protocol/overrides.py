@@ -12,6 +12,7 @@ from pydantic.fields import FieldInfo
 
 from ..errors import SettingsError, nearest
 from .document import Frozen
+from .loop import Llm
 from .presets import PRESETS
 from .settings import Settings
 
@@ -69,6 +70,14 @@ def configure(preset: str, overrides: Overrides) -> Settings:
         if first["type"] == "missing":
             reason = f"it takes {len(fields[key].default)} values"
         raise SettingsError(f"Setting {key}{given} is not valid: {reason}.") from None
+
+
+def llm_from(overrides: Overrides, otherwise: str, own: Settings | None = None) -> Llm:
+    """For a command that can set nothing else. `otherwise` says why, after the key's name."""
+    settings = configure("equity-daily", {**(values_of(own) if own else {}), **overrides})
+    if others := [key for key in overrides if not key.startswith("llm.")]:
+        raise SettingsError(f"{others[0]} {otherwise}. Only llm.* can be set.")
+    return settings.llm
 
 
 def _as_meant(key: str, value: object, field: FieldInfo) -> object:

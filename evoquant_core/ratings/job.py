@@ -13,7 +13,7 @@ import pandas as pd
 from ..agents import Model
 from ..data import Input, Panel, Source, show_date
 from ..errors import DataError, SettingsError, nearest
-from ..protocol import Llm, Overrides, configure
+from ..protocol import Llm, Overrides, llm_from
 from .analyst import Analyst, read_analysts
 from .archive import Archive, Cell, Configuration, Rating
 from .documents import read_documents
@@ -57,7 +57,7 @@ class Job:
     @classmethod
     def prepare(cls, order: Order) -> Self:
         """Nothing is written, and no model is called."""
-        llm = _llm(order.settings)
+        llm = llm_from(order.settings, "is a study's setting")
         analysts, archive = read_analysts(order.analysts, llm.model), Archive(order.store)
         market, filings, documents = _read(order)
         evidence = Evidence(market, filings, documents, order.every)
@@ -115,13 +115,6 @@ class Job:
                 f"That is {cells:,} ratings, past the limit of {MOST_CELLS:,}. Narrow it with "
                 "--symbols, --start, --every or --runs."
             )
-
-
-def _llm(overrides: Overrides) -> Llm:
-    settings = configure("equity-daily", overrides)
-    if others := [key for key in overrides if not key.startswith("llm.")]:
-        raise SettingsError(f"{others[0]} is a study's setting. Only llm.* applies to ratings.")
-    return settings.llm
 
 
 def _read(order: Order) -> tuple[Market, Sheet | None, Sheet | None]:

@@ -4,8 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from ..agents import Briefing, CallLedger, Model, ModelProposer, Proposer, UnansweredError
-from ..errors import SettingsError
-from ..protocol import Llm, Overrides, configure, values_of
+from ..protocol import Llm, Overrides, llm_from
 from ..review import ModelReviewer, Reviewer
 from ..search import REAL, Arena
 from .records import Hypotheses
@@ -29,11 +28,7 @@ class Advisers:
 
 def llm_settings(study: Study, overrides: Overrides) -> Llm:
     """The study's own. How a model is reached may differ from one command to the next."""
-    first = study.protocol(0)
-    settings = configure(first.contract.preset, {**values_of(first), **overrides})
-    if frozen := [key for key in overrides if not key.startswith("llm.")]:
-        raise SettingsError(f"{frozen[0]} was frozen at `init`. Only llm.* can be set afterwards.")
-    return settings.llm
+    return llm_from(overrides, "was frozen at `init`", study.protocol(0))
 
 
 def advisers_of(study: Study, settings: Llm) -> Advisers:

@@ -25,6 +25,12 @@ class Progress:
     best_null_ir: float = -math.inf
     unit: str = "generations"
 
+    @property
+    def state(self) -> str:
+        scored = math.isfinite(self.best_ir + self.best_null_ir)
+        race = f", best IR {self.best_ir:.2f}, null {self.best_null_ir:.2f}" * scored
+        return f"{self.done}/{self.total} {self.unit}{race}"
+
 
 def directly(name: str, work: Callable[[], Result]) -> Result:
     return work()
