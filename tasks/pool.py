@@ -85,6 +85,9 @@ class RayPool:
         job = _Job(submit, len(items), deque(range(len(items))))
         try:
             self._work(job)
+        except SystemError as error:
+            # Ray wraps what a signal's handler raises, which is how Prefect ends a run.
+            raise error.__cause__ or error from None
         finally:
             # After an error too, or the next job would get this one's answers.
             for hand in [hand for hand in self._hands if hand.calls]:

@@ -12,7 +12,7 @@ pytestmark = pytest.mark.service
 
 EXTENSION = ROOT / "examples/extension.py"
 SCRIPT = """
-import json, os, shutil, sys, time
+import json, os, shutil, signal, sys, time
 from pathlib import Path
 from evoquant_core.errors import DataError, EvoQuantError
 from evoquant_core.extensions import extend
@@ -43,6 +43,20 @@ def outcome(pool, items):
     except EvoQuantError as error:
         return f"{type(error).__name__}: {error}"
 
+class Cancelled(BaseException):
+    pass
+
+def cancel(*_):
+    raise Cancelled
+
+def interrupted(pool):
+    signal.signal(signal.SIGALRM, cancel)
+    signal.setitimer(signal.ITIMER_REAL, 0.5)
+    try:
+        pool.map(lambda _, seconds: time.sleep(seconds), None, [60])
+    except BaseException as error:
+        return type(error).__name__
+
 with services(Crew(2), prefect=False) as usual:
     from evoquant_tasks import pool
     usual.close()
@@ -53,6 +67,7 @@ with services(Crew(2), prefect=False) as usual:
     seen = {"hung": outcome(hasty, range(6)), "died": outcome(hasty, range(6, 10))}
     seen["mistake"] = outcome(hasty, [-1])
     seen["extended"] = hasty.map(median, None, [[1, 9, 4]])
+    seen["interrupted"] = interrupted(hasty)
     hasty.close()
     ours = pool.build()
     pool.build = lambda: ours._replace(versions="EvoQuantLab 0")
@@ -65,6 +80,11 @@ print(json.dumps(seen))
 def seen(tmp_path_factory):
     command = [sys.executable, "-c", SCRIPT, tmp_path_factory.mktemp("pool"), EXTENSION]
     return json.loads(subprocess.check_output(command, timeout=300))
+
+
+def test_what_a_signal_raises_during_a_wait_comes_out_as_it_is(seen):
+    """That is how Prefect cancels a run."""
+    assert seen["interrupted"] == "Cancelled"
 
 
 def test_a_call_that_hangs_is_given_to_another_actor(seen):
