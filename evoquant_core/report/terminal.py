@@ -122,7 +122,10 @@ def _library(study: Study, record: CycleRecord) -> Lines:
             yield _verdicts(lapsed + rejected[:_NEAREST_MISSES])
     if own := [v for v in record.verdicts if v.external and v.outcome == "rejected"]:
         shown = ", ".join(verdict.id for verdict in own[:_NEAREST_MISSES])
-        yield f"{len(own)} submitted formula(s) were rejected, such as {shown}."
+        yield (
+            f"{len(own)} submitted formula(s) were rejected, such as {shown}. Where development "
+            "chose the other sign, the id is new."
+        )
     if record.verdicts:
         checks = record.verdicts[0].checks
         yield (
