@@ -64,9 +64,11 @@ def promotions(arena: Arena, case: tuple[str, float]) -> list[str]:
     simpler = cache(lambda expr: score(arena, simpler_forms(expr)))
 
     def pruned(form: Form, floor: float) -> Form:
-        least = min(form.ir - checks.lift, floor)
-        tied = [other for other in simpler(form.expr) if other.ir > max(least, bar)]
-        return pruned(min(tied, key=lambda f: (f.nodes, -f.ir)), floor) if tied else form
+        while True:
+            least = max(min(form.ir - checks.lift, floor), bar)
+            if not (tied := [other for other in simpler(form.expr) if other.ir > least]):
+                return form
+            form = min(tied, key=lambda other: (other.nodes, -other.ir))
 
     floors = (whole.ir, whole.ir - checks.complexity * arena.protocol.ir_error)
     ends = dict.fromkeys(pruned(whole, floor).expr for floor in floors)

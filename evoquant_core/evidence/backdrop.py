@@ -1,7 +1,7 @@
 """What the checks know of the market, worked out once for any number of finalists."""
 
 from collections.abc import Mapping
-from functools import cached_property, lru_cache
+from functools import cached_property, lru_cache, partial
 
 import numpy as np
 
@@ -25,15 +25,12 @@ class Backdrop:
         self.arena, self.bars = arena, arena.splits.development
         self.universe = arena.book.universe[self.bars]
         self.labels = arena.book.labels[self.bars]
-        self.positions = lru_cache(_REMEMBERED)(self._positions)
+        # Of a method, it would be a cycle, which keeps gigabytes until Python next collects.
+        self.positions = lru_cache(_REMEMBERED)(partial(_positions, arena))
 
     def ranks(self, formula: str) -> Matrix:
         values = self.arena.evaluator.values(self.arena.parse(formula))
         return centred_ranks(values[self.bars], self.universe)
-
-    def _positions(self, formula: str) -> Matrix:
-        scores = self.arena.evaluator.scores(self.arena.parse(formula))
-        return self.arena.book.targets(scores)[self.bars]
 
     @cached_property
     def excess(self) -> Matrix:
@@ -93,6 +90,11 @@ class Backdrop:
         codes = np.full(self.universe.shape[1], -1)
         codes[traded] = (loadings > np.median(loadings, axis=0)) @ np.array([1, 2])
         return {f"cluster {code + 1}": codes == code for code in range(4) if (codes == code).any()}
+
+
+def _positions(arena: Arena, formula: str) -> Matrix:
+    scores = arena.evaluator.scores(arena.parse(formula))
+    return arena.book.targets(scores)[arena.splits.development]
 
 
 def _two_components(moves: Floats) -> Floats:

@@ -7,7 +7,7 @@ is told of the train split would no longer be a test.
 import math
 from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 
 from ..errors import FormulaError
 from ..search import Arena
@@ -37,17 +37,7 @@ class Screen:
         """`trials` is the number so far, which raises the bar of `rank_ic`."""
         self._arena, self._backdrop, self._trials = arena, Backdrop(arena), trials
         self._peers = [self._subject(Entry(text)) for text in list(passed)[-_PEERS:]]
-        self.ranking = cache(self._ranking)
-
-    def _ranking(self, formula: str) -> bytes:
-        """The same for formulas that order a sample of the assets alike, or just in reverse."""
-        arena = self._arena
-        try:
-            scores = arena.evaluator.scores(arena.parse(formula))
-        except FormulaError:  # An earlier cycle's formula may use a name that has gone.
-            return formula.encode()
-        (ranks,) = arena.sketch([arena.sketch.sample(scores)])
-        return max(ranks.tobytes(), (-ranks).tobytes()) if ranks.any() else formula.encode()
+        self.ranking = cache(partial(_ranking, arena))
 
     def judge(self, formula: str, sign: int) -> Screening:
         """`formula` is without its sign, and `sign` is the one that was stated."""
@@ -69,6 +59,16 @@ class Screen:
         finalist = examine(self._arena, entry)
         odds = Odds((), (), self._trials, math.nan, math.nan, ())
         return Subject(finalist, self._backdrop, odds, finalist)
+
+
+def _ranking(arena: Arena, formula: str) -> bytes:
+    """The same for formulas that order a sample of the assets alike, or just in reverse."""
+    try:
+        scores = arena.evaluator.scores(arena.parse(formula))
+    except FormulaError:  # An earlier cycle's formula may use a name that has gone.
+        return formula.encode()
+    (ranks,) = arena.sketch([arena.sketch.sample(scores)])
+    return max(ranks.tobytes(), (-ranks).tobytes()) if ranks.any() else formula.encode()
 
 
 def _regime(subject: Subject) -> Check:
