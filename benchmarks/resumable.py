@@ -2,9 +2,11 @@
 
 import argparse
 import json
+import sys
+import traceback
 from collections.abc import Callable, Mapping
+from concurrent.futures import ProcessPoolExecutor, as_completed
 from functools import partial
-from multiprocessing import Pool
 from pathlib import Path
 from typing import TypeVar
 
@@ -27,10 +29,17 @@ def outcomes(
         results[tuple(design)][number] = kind.model_validate(outcome)
     left = [(d, n) for d, count in studies.items() for n in range(count) if n not in results[d]]
     left.sort(key=lambda case: case[1] / studies[case[0]])  # a part-run file covers every design
-    with Pool() as pool, path.open("a") as file:
-        for design, number, outcome in pool.imap_unordered(partial(_one, run), left if run else []):
-            results[design][number] = outcome
+    with ProcessPoolExecutor() as pool, path.open("a") as file:
+        cases = {pool.submit(run, *case): case for case in left} if run else {}
+        for done in as_completed(cases):
+            design, number = cases[done]
+            if error := done.exception():  # the others go on, and the next run tries it again
+                traceback.print_exception(error)
+                continue
+            results[design][number] = outcome = done.result()
             print(json.dumps([design, number, outcome.model_dump()]), file=file, flush=True)
+    if failed := [case for done, case in cases.items() if done.exception()]:
+        sys.exit(f"{len(failed)} of the studies failed, such as {failed[0]}.")
     return results
 
 
@@ -49,9 +58,3 @@ def from_command_line(
     return outcomes(
         given.results, studies, None if given.report else partial(run, given.seed), kind
     )
-
-
-def _one(
-    run: Callable[[Design, int], Outcome], case: tuple[Design, int]
-) -> tuple[Design, int, Outcome]:
-    return *case, run(*case)

@@ -65,7 +65,8 @@ class NeutralBook(Book):
         carriers, evaluator = protocol.vocabulary.carriers, Evaluator(panel)
         formulas = (parse(carriers[n], Names(panel.units)) for n in names if n != "sectors")
         controls = [centred_ranks(evaluator.values(x), self.universe) for x in formulas]
-        groups = panel.sectors if "sectors" in names else np.zeros(panel.shape[1], np.int32)
+        by_sector = "sectors" in names and panel.sectors is not None
+        groups = panel.sectors if by_sector else np.zeros(panel.shape[1], np.int32)
         self._dummies = (groups[:, None] == np.unique(groups)).astype(np.float32)
         filled = [np.nan_to_num(control) for control in controls]
         own = [residualise(x, filled[:k], self.universe, groups) for k, x in enumerate(filled)]
