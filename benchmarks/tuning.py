@@ -4,6 +4,9 @@
 
 At each of four dates it searches the earlier bars, and trades what it found until the next. No
 null world runs and no check is met, which makes a search some twenty times as cheap as a study.
+
+A variant becomes a default if, under the fresh seeds, it leads by two standard errors in one kind
+of earnings and trails in neither, and needs no data that a study would quarantine.
 """
 
 import argparse
@@ -16,6 +19,7 @@ import pandas as pd
 from baselines import carried, ungated_search
 from real_markets import MARKETS
 from resumable import outcomes
+from tables import table
 
 from evoquant_core import stats
 from evoquant_core.arrays import read_only
@@ -28,7 +32,11 @@ from evoquant_core.search import Arena
 from evoquant_core.study import draft_protocol, settle
 from evoquant_core.terminals import Names
 
-SEEDS = 3
+FIRST, FRESH = range(3), range(3, 9)
+"""Seeds. Among so many variants some lead by luck, so those that do run again under fresh ones."""
+PROMISING = 1.5
+"""Standard errors of a lead that earn a second run."""
+KINDS = "winner", "together"
 SIZE = {"search.population": 150, "search.generations": 5}
 PLAIN = {"portfolio.weights": "score", "portfolio.smoothing": 5}
 PLAIN_CRYPTO = {"portfolio.weights": "rank", "portfolio.smoothing": 72}
@@ -38,6 +46,7 @@ VARIANTS = {
     "alpha158 terminals": {"terminals.include": "alpha158", "search.population": 250}
     | {"search.generations": 3},
     "neutral to beta": {"neutral": ("beta",)},
+    "neutral to styles": {"neutral": ("beta", "volatility", "liquidity")},
     "neutral to sectors and styles": {"neutral": ("sectors", "beta", "volatility", "liquidity")},
     "smoothing x2": {"longer": 2},
     "smoothing x4": {"longer": 4},
@@ -125,36 +134,61 @@ def walk(folder: Path, design: tuple[str, str], seed: int) -> Earnings:
     return Earnings(winner=winner, together=together, promised=np.mean(promised))
 
 
-def cell(own, plain, kind: str, year: float) -> str:
-    """The mean IR over seeds, and the period's standard error of its lead over the plain one."""
-    series = [np.array([getattr(one, kind) for one in runs.values()]) for runs in (own, plain)]
-    ir = np.mean([stats.information_ratio(returns, year) for returns in series[0]])
-    ours, theirs = ((x / x.std(axis=1, keepdims=True)).mean(axis=0) for x in series)
-    error = (ours - theirs).std() * year**0.5 / len(ours) ** 0.5
-    return f"{ir:.2f}" if own is plain else f"{ir:.2f} ± {error:.2f}"
+def lead(own, plain, kind: str, year: float) -> tuple[float, float]:
+    """In mean IR over seeds, with its standard error, which is that of the difference in returns."""
+    series = [np.array([getattr(one, kind) for one in runs]) for runs in (own, plain)]
+    ours, theirs = ((x / x.std(axis=1, ddof=1, keepdims=True)).mean(axis=0) for x in series)
+    gain = (ours - theirs) * year**0.5
+    return gain.mean(), gain.std() / len(gain) ** 0.5
 
 
-def report(results) -> None:
-    for market, variant in results:
-        own, plain = results[market, variant], results[market, "plain"]
-        if own and plain:
-            year = configure(MARKETS[market].preset, {}).task.bars_per_year
-            promised = np.mean([one.promised for one in own.values()])
-            cells = " | ".join(cell(own, plain, kind, year) for kind in ("winner", "together"))
-            print(
-                f"| {MARKETS[market].title} | {variant} | {len(own)} | {promised:.2f} | {cells} |"
-            )
+def leads(results, seeds: range) -> dict[tuple[str, str], list[tuple[float, float]]]:
+    """Of each variant that has run under all those seeds, for both kinds of earnings."""
+    runs = {d: [own[n] for n in seeds] for d, own in results.items() if set(seeds) <= set(own)}
+    return {
+        (market, variant): [lead(own, runs[market, "plain"], kind, year(market)) for kind in KINDS]
+        for (market, variant), own in runs.items()
+        if variant != "plain" and (market, "plain") in runs
+    }
 
 
-if __name__ == "__main__":
+def year(market: str) -> float:
+    return configure(MARKETS[market].preset, {}).task.bars_per_year
+
+
+def report(results, seeds: range) -> str:
+    found = leads(results, seeds)
+
+    def cells(market: str, variant: str) -> list[str]:
+        if (market, variant) in found:
+            return [f"{gain:+z.2f} ± {error:.2f}" for gain, error in found[market, variant]]
+        runs = [own for n, own in results[market, variant].items() if n in seeds]
+        if variant != "plain" or not runs:
+            return ["", ""]
+        series = ([np.array(getattr(one, kind)) for one in runs] for kind in KINDS)
+        irs = ([stats.information_ratio(x, year(market)) for x in own] for own in series)
+        return [f"{np.mean(own):z.2f}" for own in irs]
+
+    header = [f"{market.title}, {kind}" for market in MARKETS.values() for kind in KINDS]
+    rows = ([name, *(x for market in MARKETS for x in cells(market, name))] for name in VARIANTS)
+    return table(["Variant", *header], (row for row in rows if any(row[1:])))
+
+
+def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("results", type=Path)
     parser.add_argument("data", type=Path)
     parser.add_argument("--report", action="store_true", help="show what is there; run nothing")
     given = parser.parse_args()
-    designs = dict.fromkeys(product(MARKETS, VARIANTS), SEEDS)
-    report(
-        outcomes(
-            given.results, designs, None if given.report else partial(walk, given.data), Earnings
-        )
-    )
+    run = None if given.report else partial(walk, given.data)
+    designs = dict.fromkeys(product(MARKETS, VARIANTS), FIRST.stop)
+    results = outcomes(given.results, designs, run, Earnings)
+    for (market, variant), own in leads(results, FIRST).items():
+        if any(gain > PROMISING * error for gain, error in own):
+            designs[market, variant] = designs[market, "plain"] = FRESH.stop
+    results = outcomes(given.results, designs, run, Earnings)
+    print(report(results, FIRST), report(results, FRESH), sep="\n\n")
+
+
+if __name__ == "__main__":
+    main()
