@@ -33,10 +33,22 @@ class Earned(Frozen):
     gross: Holding
 
 
+class Leader(Frozen):
+    """The last cycle's finalist with the best development IR."""
+
+    ir: float
+    null_ir: float
+    worlds: int
+    stopped_by: str | None
+    refused: Transfer | None
+    """How it fared on the holdout, if the study admitted nothing."""
+
+
 class Result(Document):
     books: dict[str, Earned]
     """On the holdout. There are none if nothing was admitted."""
     factors: tuple[Transfer, ...] = ()
+    leader: Leader | None = None
     sizes: tuple[int, ...] = ()
     """Of each cycle's library."""
     seconds: tuple[float, ...]
@@ -64,7 +76,9 @@ class Contest:
             run_cycle(study, InProcess())
             with self._clock.open("a") as clock:
                 print(time.process_time() - started, file=clock)
-        opening, record, books = open_holdout(study), study.record(cycles - 1), {}
+        record, books = study.record(cycles - 1), {}
+        best = max(record.verdicts, key=lambda verdict: verdict.development.ir or 0)
+        opening = open_holdout(study, [] if record.admitted else [best.expression])
         if record.combiners:
             texts = [verdict.expression for verdict in record.admitted]
             values = carried(arena_of(study, cycles - 1), texts, self._whole)
@@ -75,6 +89,13 @@ class Contest:
         return self._result(
             books=books,
             factors=opening.factors,
+            leader=Leader(
+                ir=best.development.ir,
+                null_ir=max(filter(None, record.null_bests)),
+                worlds=len(record.null_bests),
+                stopped_by=best.stopped_by and best.stopped_by.name,
+                refused=next(iter(opening.rejected), None),
+            ),
             sizes=[len(study.record(cycle).library) for cycle in range(cycles)],
             seconds=self._clock.read_text().split(),
             trials=int((worlds == 0).sum()),

@@ -29,7 +29,8 @@ STUDY = 11, 150, 4
 """Cycles, population and generations. A default cycle has 200 and 10."""
 ABLATED, PLANTED = (4, 100, 3), (3, 60, 2)
 PAIRED = 32
-"""About so many formulas a cycle are scored in the cards' paired trials."""
+"""About so many formulas a cycle are scored in the cards' paired trials, and are in no ledger. The
+cards run out after four cycles, so a long study's baselines get a little more than it does."""
 SHARPE, ASSETS = 3, 50
 COMMON = {"evidence.seeds": 0}
 """Repeats under other seeds feed only a check that does not bind."""

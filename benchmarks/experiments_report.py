@@ -30,6 +30,7 @@ def report(main, ablations, truths) -> Iterator[str]:
     for market in MARKETS:
         own = {method: list(main[market, method].values()) for method in METHODS}
         yield from (f"### {MARKETS[market].title}", _books(own, MARKETS[market].preset))
+    yield from ("### What the gate said", _leaders(main))
     yield from ("### The factor that development chose", _winners(main))
     yield from ("### Transfer", _transfers(main))
     yield from ("### Cost", _costs(main))
@@ -56,10 +57,8 @@ def _books(results, preset: str) -> str:
     long_only = ["Long only, net IR"] * (preset == "ashare-daily")
 
     def cell(method: str, kind: str, figure: str, form: str) -> str:
-        books, idle = (
-            (one.books.get(kind) for one in results[method]),
-            None if "ic" in figure else 0,
-        )
+        books = (one.books.get(kind) for one in results[method])
+        idle = None if figure in ("net.ic", "net.icir") else 0
         return _over((attrgetter(figure)(book) if book else idle for book in books), form)
 
     def row(method: str, kind: str) -> list[object]:
@@ -75,6 +74,29 @@ def _books(results, preset: str) -> str:
     error = min(filter(None, errors), default=0)
     shown = table(["Book", "Seeds that trade", *columns, *long_only], (row(*key) for key in BOOKS))
     return f"{shown}\n\nThe period's own luck adds ± {error:.2f} to every IR."
+
+
+def _leaders(main) -> str:
+    def row(market: str, seed: int, one) -> list[object]:
+        leader, first = one.leader, _first_admission(one)
+        return [
+            MARKETS[market].title,
+            seed,
+            _over([leader.ir]),
+            f"{leader.null_ir:.2f} of {leader.worlds}",
+            len(one.factors),
+            NOTHING if first is None else first,
+            f"`{leader.stopped_by}`" if leader.refused else "",
+            _over([leader.refused.holdout.ir]) if leader.refused else "",
+        ]
+
+    header = ["Market", "Seed", "Best IR", "Best null IR", "Admitted", "First in cycle"]
+    rows = (row(m, *run) for m in MARKETS for run in sorted(main[m, "study"].items()))
+    return table([*header, "Best refused by", "Its holdout IR"], rows)
+
+
+def _first_admission(one) -> int | None:
+    return next((cycle for cycle, size in enumerate(one.sizes) if size), None)
 
 
 def _audits(runs) -> list:
@@ -96,9 +118,9 @@ def _winners(main) -> str:
 def _transfers(main) -> str:
     def row(market: str, method: str) -> list[object]:
         audits, runs = _audits(main[market, method]), main[market, method].values()
-        factors = [factor for one in runs for factor in one.factors]
-        kept = [(factor.holdout.ir or 0) > 0 for factor in factors]
-        gross = sum((factor.holdout.gross_ir or 0) > 0 for factor in factors)
+        pooled = audit_transfer([factor for one in runs for factor in one.factors])
+        gaining = [f for one in runs for f in one.factors if (f.development.ir or 0) > 0]
+        gross = sum((factor.holdout.gross_ir or 0) > 0 for factor in gaining)
         figures = ("development_ir", "holdout_ir", "change")
         return [
             MARKETS[market].title,
@@ -106,8 +128,7 @@ def _transfers(main) -> str:
             ", ".join(str(len(one.factors)) for one in runs),
             *(_over(map(attrgetter(figure), audits)) for figure in figures),
             _over((audit.winner_percentile for audit in audits), ".0f"),
-            Proportion.among(kept) if kept else NOTHING,
-            f"{gross}/{len(kept)}" if kept else NOTHING,
+            *([pooled.sign_survival, f"{gross}/{len(gaining)}"] if gaining else [NOTHING] * 2),
         ]
 
     header = ["Market", "Method", "Factors", "Winner's development IR", "Holdout IR", "Change"]
@@ -117,7 +138,7 @@ def _transfers(main) -> str:
 
 def _costs(main) -> str:
     def first(one) -> float | None:
-        cycle = next((cycle for cycle, size in enumerate(one.sizes) if size), None)
+        cycle = _first_admission(one)
         return None if cycle is None else sum(one.seconds[: cycle + 1]) / 60
 
     def row(market: str, method: str) -> list[str]:
@@ -140,8 +161,12 @@ def _costs(main) -> str:
 
 def _ablations(results) -> str:
     def row(variant: str, runs) -> list[str]:
-        admitting = (one.factors for one in runs if one.factors)
-        best = [max(own, key=lambda factor: factor.development.ir).holdout for own in admitting]
+        best = [
+            factor.holdout
+            for one in runs
+            for factor in one.factors
+            if factor.id == audit_transfer(one.factors).winner
+        ]
         figures = {"ic": ".4f", "icir": ".3f", "gross_ir": ".2f", "ir": ".2f"}
         figures |= {"annual_return_arithmetic": ".1%", "cumulative_return": ".1%"}
         books = (one.books.get("equal_weight") for one in runs)

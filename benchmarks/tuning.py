@@ -135,7 +135,7 @@ def walk(folder: Path, design: tuple[str, str], seed: int) -> Earnings:
 
 
 def lead(own, plain, kind: str, year: float) -> tuple[float, float]:
-    """In mean IR over seeds, with its standard error, which is that of the difference in returns."""
+    """In mean IR over seeds, with the standard error of the difference in returns."""
     series = [np.array([getattr(one, kind) for one in runs]) for runs in (own, plain)]
     ours, theirs = ((x / x.std(axis=1, ddof=1, keepdims=True)).mean(axis=0) for x in series)
     gain = (ours - theirs) * year**0.5
