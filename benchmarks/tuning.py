@@ -38,7 +38,7 @@ PROMISING = 1.5
 """Standard errors of a lead that earn a second run."""
 KINDS = "winner", "together"
 SIZE = {"search.population": 150, "search.generations": 5}
-PLAIN = {"portfolio.weights": "score", "portfolio.smoothing": 5}
+PLAIN = {"portfolio.weights": "score", "portfolio.smoothing": 5, "portfolio.beta_window": 0}
 PLAIN_CRYPTO = {"portfolio.weights": "rank", "portfolio.smoothing": 72}
 """What each variant departs from, whatever the presets now say."""
 VARIANTS = {

@@ -13,6 +13,8 @@ from .kernels.values import DOUBLES, or_zero, present
 
 _FLAT = 1e-6
 """Averaged weights whose absolute sum is below this have cancelled out; the rest is rounding."""
+_HEDGED_AWAY = 1e-4
+"""If a hedge leaves less than this share of the weights, they were the exposure itself."""
 _GRID = 1536.0
 """Adding it rounds a weight to 2**-42. A window's sum is then exact, and comes back to just 0."""
 _ROWS = 6
@@ -29,12 +31,13 @@ def trade(
     blocked: tuple[Bits, Bits],
     smoothing: int,
     positions: Strips | None = None,
+    exposures: Strips | None = None,
 ) -> Floats:
     """Rows of IC, assets scored, gross return and turnover; then the last two for the negation.
 
     The IC is that of `scores`; weights follow `sizing`. `blocked` is for buying and for selling:
     where they are one object, the negation holds just the negated positions. `positions` receives
-    the weights held, but for zeros.
+    the weights held, but for zeros. Each bar's new weights are made neutral to `exposures`.
     """
     (bars, strips), either_way = members.shape, blocked[0] is not blocked[1]
     if scores.room.size < members.size * LANES:
@@ -43,7 +46,9 @@ def trade(
     room.fill(0)
     out = np.empty((6, bars))
     _trade(
-        (scores.place, sizing.place, labels.place, positions.place if positions else _NOWHERE),
+        (scores.place, sizing.place, labels.place),
+        positions.place if positions else _NOWHERE,
+        exposures.place if exposures else _NOWHERE,
         members,
         blocked,
         either_way,
@@ -92,6 +97,25 @@ def _centre(xs: Strip, count: int, mean: float, out: Strip) -> float:
 
 
 @inlined
+def _hedge(xs: Strip, zs: Strip, count: int, wanted: Strip, size: float) -> float:
+    """Leaves the residuals of the centred `wanted` on the zs, among the assets that have an x."""
+    n = 0
+    sz = zz = wz = sizes = double(0)
+    for k in range(count):
+        z = pick(present(xs[k]), or_zero(zs[k]), 0)
+        n, sz, zz, wz = n + some(present(xs[k])), sz + z, fused(z, z, zz), fused(wanted[k], z, wz)
+    mean = total(sz) / n
+    spread = total(zz) - mean * total(sz)
+    if spread < _FLAT**2:
+        return size
+    slope = total(wz) / spread
+    for k in range(count):
+        wanted[k] = rest = pick(present(xs[k]), wanted[k] - (or_zero(zs[k]) - mean) * slope, 0)
+        sizes += abs(rest)
+    return float(total(sizes)) if total(sizes) > _HEDGED_AWAY * size else 0.0
+
+
+@inlined
 def _average_in(wanted: Strip, scale: float, live: _Live, oldest: Strip, window: Strip) -> float:
     """Swaps the oldest weights in the window's sum for the newest, and makes that sum `wanted`."""
     sizes = double(0)
@@ -111,7 +135,9 @@ def _reached(before: Lanes, target: Lanes, no_buying: int, no_selling: int) -> L
 
 @compiled
 def _trade(
-    places: tuple[Place, Place, Place, Place],
+    places: tuple[Place, Place, Place],
+    positions: Place,
+    exposures: Place,
     members: Bits,
     blocked: tuple[Bits, Bits],
     either_way: bool,
@@ -126,9 +152,10 @@ def _trade(
     A bar's live strips are those with a member or a position. Rows of state go by strip, and the
     others by place among the live.
     """
-    (scores, sizing, labels, positions), (no_buying, no_selling) = places, blocked
+    (scores, sizing, labels), (no_buying, no_selling) = places, blocked
     (bars, strips), row = members.shape, members.shape[1] * DOUBLES
-    xs, ys, sizes = singles(room), singles(room + row // 2), singles(room + row)
+    xs, ys = singles(room), singles(room + row // 2)
+    sizes, zs = singles(room + row), singles(room + row + row // 2)
     wanted, window = doubles(room + 2 * row), doubles(room + 3 * row)
     held, mirror = doubles(room + 4 * row), doubles(room + 5 * row)
     apart = sizing[0] != scores[0]
@@ -143,6 +170,8 @@ def _trade(
                 xs[count], ys[count] = of_members(scores, members, s, t), load(labels, s, t)
                 if apart:
                     sizes[count] = of_members(sizing, members, s, t)
+                if exposures[0]:
+                    zs[count] = load(exposures, s, t)
                 order[np.uint32(count)] = s
                 count += 1
         sums, alone, rest = _sums(xs, ys, count, 0.0, 0.0)
@@ -151,11 +180,10 @@ def _trade(
         if is_off_centre(sums):
             sums = _sums(xs, ys, count, sums[1] / sums[0], sums[2] / sums[0])[0]
         size = _centre(sizes if apart else xs, count, mean, wanted)
-        out[0, t], out[1, t], scale = (
-            pearson(sums),
-            scored if size else 0,
-            1 / size if size else 0.0,
-        )
+        if exposures[0] and size:
+            size = _hedge(xs, zs, count, wanted, size)
+        out[0, t], out[1, t] = pearson(sums), scored if size else 0
+        scale = 1 / size if size else 0.0
         if smoothing > 1:
             oldest = doubles(room + (_ROWS + t % smoothing) * row)
             size = _average_in(wanted, scale, order[:count], oldest, window)

@@ -9,8 +9,10 @@ import numpy as np
 from ..arrays import Floats, Mask, Matrix, read_only
 from ..data import Panel
 from ..data.markets import NO_BUYING, NO_SELLING
-from ..engine import Bits, Strips, correlate, cs_rank, layout_of, ranks, trade
+from ..engine import Bits, Evaluator, Strips, correlate, cs_rank, layout_of, ranks, trade
+from ..expr import parse
 from ..protocol import Portfolio
+from ..terminals import Names
 
 Scores = Matrix | Strips
 """Strips must come from an evaluator of the same panel."""
@@ -73,6 +75,13 @@ def spearman(x: Matrix, y: Matrix, universe: Mask) -> Floats:
     return correlate(ranks(x, complete), ranks(y, complete), complete)
 
 
+def _beta_ranks(panel: Panel, window: int) -> Matrix:
+    """From closes alone, so that no field of the user's can stand in for them."""
+    formula = f"ts_beta(pct_change(close, 1), cs_mean(pct_change(close, 1)), {window})"
+    betas = Evaluator(panel).values(parse(formula, Names({"close": "price"})))
+    return centred_ranks(betas, panel.universe)
+
+
 class Book:
     """Trades scores on one panel under one set of rules. Not for sharing between threads."""
 
@@ -89,11 +98,19 @@ class Book:
         symmetric = panel.locks is None
         no_selling = no_buying if symmetric else layout.bits(self.blocked & NO_SELLING != 0)
         self._blocked = no_buying, no_selling
+        window = rules.beta_window
+        self._betas = layout.pack(_beta_ranks(panel, window), by_bar=True) if window else None
 
     def against(self, labels: Matrix) -> "Book":
         """The same book in a null world."""
         book = copy(self)
         book.labels, book._labels = labels, self._layout.pack(labels, by_bar=True)
+        return book
+
+    def unranked(self) -> "Book":
+        """The same book, for scores that are to be followed as they are."""
+        book = copy(self)
+        book.rules = self.rules.model_copy(update={"weights": "score"})
         return book
 
     def track(self, scores: Scores, rank_ic: bool = False) -> Track:
@@ -116,9 +133,9 @@ class Book:
     def _trade(
         self, scores: Scores, blocked: tuple[Bits, Bits], positions: Strips | None = None
     ) -> Floats:
-        cut, smoothing = self._layout.members, self.rules.smoothing
+        cut, span = self._layout.members, self.rules.smoothing
         own = scores if isinstance(scores, Strips) else self._layout.pack(scores, by_bar=True)
         if by_rank := self.rules.weights == "rank":
             cs_rank(own, cut, self._ranks)
         sizing = self._ranks if by_rank else own
-        return trade(own, sizing, self._labels, cut.members, blocked, smoothing, positions)
+        return trade(own, sizing, self._labels, cut.members, blocked, span, positions, self._betas)

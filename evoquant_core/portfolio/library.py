@@ -27,7 +27,7 @@ class LibraryBooks:
     ) -> None:
         self._settings, self._factors, self._combiners = settings, factors, combiners
         self._book, self._desk = Book(panel, settings.portfolio), Desk(panel, settings)
-        self._panel, self._universe = panel, panel.universe
+        self._universe = panel.universe
         self._market = _fully_invested(panel.universe.astype(float))
 
     def figures(self, bars: slice) -> dict[str, Holding]:
@@ -140,8 +140,7 @@ class LibraryBooks:
 
     def _weights(self, scores: Iterable[Floats]) -> Floats:
         """The mean of the books that follow these scores as they are, with no further ranking."""
-        book = Book(self._panel, self._book.rules.model_copy(update={"weights": "score"}))
-        targets = [book.targets(x.astype(np.float32)) for x in scores]
+        targets = [self._book.unranked().targets(x.astype(np.float32)) for x in scores]
         return np.asarray(np.mean(targets, axis=0, dtype=np.float64))
 
 

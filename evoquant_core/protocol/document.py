@@ -6,7 +6,7 @@ from typing import Annotated, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict
 
-FORMAT = 3
+FORMAT = 4
 """The newest format that this release reads.
 
 Whatever is stored names the oldest format that holds it, so that a study which uses nothing newer

@@ -100,6 +100,8 @@ class Protocol(Settings, Document):
 
     @property
     def least_format(self) -> int:
+        if self.portfolio.beta_window:
+            return 4
         if self.agents != Agents() or "ridge_decile" in self.books.kinds:
             return 3
         newer = self.compute != Compute() or self.market != Market() or self.terminals.include

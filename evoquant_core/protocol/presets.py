@@ -4,6 +4,7 @@ PRESETS: dict[str, dict[str, object]] = {
     "equity-daily": {},
     "ashare-daily": {
         "market.price_limits": True,
+        "portfolio.beta_window": 60,
         "books.shorting": False,
         "books.kinds": ("long_only", "top_k", "equal_weight", "ridge", "lightgbm"),
     },
@@ -14,7 +15,6 @@ PRESETS: dict[str, dict[str, object]] = {
         "operators.windows": (3, 6, 12, 24, 72, 168),
         "portfolio.delay": 1,
         "portfolio.smoothing": 72,
-        "portfolio.weights": "rank",
         "nulls.block": 24,
         "books.borrow_bps": 0,
     },

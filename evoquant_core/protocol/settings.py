@@ -3,7 +3,7 @@
 import math
 from typing import Annotated, Literal, Self, get_args
 
-from pydantic import Field, model_validator
+from pydantic import Field, field_validator, model_validator
 
 from .agents import MOST_IN_A_ROUND, Agents
 from .checks import BINDING, Thresholds
@@ -81,6 +81,20 @@ class Portfolio(Frozen):
     weights: Literal["score", "rank"] = Field(
         "score", description="Weights follow the raw `score` or its `rank`."
     )
+    beta_window: int = Field(
+        0,
+        ge=0,
+        le=MAX_WINDOW,
+        exclude_if=lambda window: not window,
+        description="Weights are neutral to the rank of market beta over so many bars; 0 is not.",
+    )
+
+    @field_validator("beta_window")
+    @classmethod
+    def _fits_a_slope(cls, window: int) -> int:
+        if window == 1:
+            raise ValueError("a beta takes 2 bars or more, such as 60")
+        return window
 
     @property
     def reach(self) -> int:

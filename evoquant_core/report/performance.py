@@ -10,9 +10,10 @@ from .layout import Lines, ir_with_error, number, pairs, table
 
 
 def trading_rules(rules: Portfolio) -> str:
+    hedge = f", neutral to beta over {rules.beta_window} bars" if rules.beta_window else ""
     return (
         f"{rules.cost_bps:g} bps per unit traded, delay {rules.delay}, "
-        f"smoothing {rules.smoothing}, {rules.weights} weights"
+        f"smoothing {rules.smoothing}, {rules.weights} weights{hedge}"
     )
 
 

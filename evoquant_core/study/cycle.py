@@ -135,6 +135,7 @@ def _barrier(study: Study, record: CycleRecord, review: Review, child: Protocol)
 def _freeze(runner: Runner, verdict: Verdict) -> str:
     protocol, expr = runner.arena.protocol, runner.arena.parse(verdict.expression)
     factor = Factor(
+        format=4 if protocol.portfolio.beta_window else 1,
         id=verdict.id,
         expression=verdict.expression,
         terminals={name: runner.arena.parse(name).expanded().text for name in expr.leaves()},

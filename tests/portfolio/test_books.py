@@ -25,11 +25,27 @@ def track_of(rules=FREE, **fields):
     return Book(panel, rules).track(panel.fields["x"], rank_ic=True)
 
 
+def hedged(sizing, close, window):
+    """By a least-squares fit on each bar."""
+    returns = close / close.shift() - 1
+    market = (0 * returns).add(returns.mean(axis=1), axis=0)
+    least = max(-(-window // 2), 2)
+    betas = returns.rolling(window, least).cov(market) / market.rolling(window, least).var()
+    ranks = betas.where(close.notna()).rank(axis=1, pct=True)
+    ranks, rest = ranks.sub(ranks.mean(axis=1), axis=0).fillna(0), sizing.copy()
+    for t, row in sizing.iterrows():
+        if (y := row.dropna()).nunique() > 1:
+            x, y = np.c_[np.ones(len(y)), ranks.loc[t, y.index]], y - y.mean()
+            rest.loc[t, y.index] = y - x @ np.linalg.lstsq(x, y, rcond=1e-9)[0]
+    return rest
+
+
 def plain_figures(scores, close, rules):
     """The book as the manual words it, in float64 pandas."""
     labels = (close.shift(-1) / close - 1).shift(-rules.delay)
     scores = scores.where(close.notna())
     sizing = scores.rank(axis=1) if rules.weights == "rank" else scores
+    sizing = hedged(sizing, close, rules.beta_window) if rules.beta_window else sizing
     centred = sizing.sub(sizing.mean(axis=1), axis=0)
     weights = centred.div(centred.abs().sum(axis=1), axis=0).fillna(0)
     weights = sum(weights.shift(age, fill_value=0) for age in range(rules.smoothing))
@@ -65,6 +81,7 @@ def plain_figures(scores, close, rules):
         delay=st.integers(0, 2),
         smoothing=st.sampled_from([1, 2, 5]),
         weights=st.sampled_from(["score", "rank"]),
+        beta_window=st.sampled_from([0, 8]),
     ),
 )
 def test_the_fused_book_equals_a_plain_one(seed, offset, rules):
@@ -86,6 +103,31 @@ def test_weights_and_turnover_by_hand():
     book = Book(panel, FREE)
     assert_allclose(book.targets(panel.fields["x"]), [[-0.5, 0, 0.5], [0.5, 0, -0.5]])
     assert_allclose(book.track(panel.fields["x"]).turnover, [1, 2])
+
+
+HEDGED = Portfolio(cost_bps=0, smoothing=1, beta_window=2)
+GEARED = 1 + np.outer([0, 0.01, -0.02, 0.03], [1, 2, 3])
+"""Closes whose betas rise from the first asset to the last."""
+
+
+def test_a_hedge_by_hand():
+    """The scores -2, -1, 3 have a slope of 2.5 on the ranks -1, 0, 1. That leaves 0.5, -1, 0.5."""
+    panel = panel_of(x=[[1, 2, 6]] * 4, close=GEARED.cumprod(axis=0))
+    before, after = Book(panel, HEDGED).targets(panel.fields["x"])[[1, 2]]
+    assert_allclose(before, [-2 / 6, -1 / 6, 3 / 6], atol=1e-6)
+    assert_allclose(after, [0.25, -0.5, 0.25], atol=1e-6)
+
+
+def test_a_bet_on_beta_alone_is_hedged_to_no_position_and_keeps_its_ic():
+    track = track_of(HEDGED, x=[[0.1, 0.2, 0.3]] * 4, close=GEARED.cumprod(axis=0))
+    assert track.gross[2] == track.scored[2] == 0
+    assert track.ic[2] == pytest.approx(1, abs=1e-4)
+
+
+def test_a_hedge_reads_no_field_but_the_close():
+    close, x, decoy = GEARED.cumprod(axis=0), [[1, 2, 6]] * 4, np.eye(4, 3)
+    decoyed = track_of(HEDGED, x=x, close=close, returns=decoy, beta_2=decoy, market_return=decoy)
+    assert_allclose(decoyed.gross, track_of(HEDGED, x=x, close=close).gross)
 
 
 @pytest.mark.parametrize("level", [5, 0.1, 1e20])

@@ -24,6 +24,7 @@ def test_set_beats_the_file_which_beats_the_preset(tmp_path):
         ("portfolio.delay=-1", "greater than or equal to 0"),
         ("portfolio.cost_bps=nan", "not valid"),
         ("portfolio.weights=equal", "'score' or 'rank'"),
+        ("portfolio.beta_window=1", "a beta takes 2 bars or more"),
         ("nulls.max=5", r"at least count \(19\)"),
         ("task.train_share=0.9", "less than 1"),
         ("seed", "KEY=VALUE"),

@@ -89,18 +89,22 @@ def test_the_module_gives_the_engines_value_of_every_operator(rough, window, tmp
 
 
 @pytest.mark.parametrize(
-    ("market", "weights"),
-    [({}, "score"), ({"liquid": 5, "liquidity_window": 4}, "rank"), ({"breaks": True}, "score")],
+    ("market", "rules"),
+    [
+        ({}, {}),
+        ({}, {"beta_window": 10}),
+        ({"liquid": 5, "liquidity_window": 4}, {"weights": "rank"}),
+        ({"liquid": 5, "liquidity_window": 4}, {"weights": "rank", "beta_window": 10}),
+        ({"breaks": True}, {}),
+    ],
 )
-def test_the_module_gives_the_books_weights_in_each_kind_of_market(
-    rough, market, weights, tmp_path
-):
+def test_the_module_gives_the_books_weights_in_each_kind_of_market(rough, market, rules, tmp_path):
     bars = load_bars(Source(rough[0], rough[1], rough[2]))
     panel = Panel.from_bars(replace(bars, market=Market(**market)))
     expr = parse("cs_zscore(ts_mean(x, 3))", Names(panel.units))
-    exported = as_module({"f-1": expr}, panel.units, tmp_path, market, weights=weights)
+    exported = as_module({"f-1": expr}, panel.units, tmp_path, market, **rules)
     theirs = exported["weights"](*rough)["f-1"].unstack(fill_value=0)
-    ours = Book(panel, Portfolio(weights=weights)).targets(Evaluator(panel).values(expr))
+    ours = Book(panel, Portfolio(**rules)).targets(Evaluator(panel).values(expr))
     theirs = theirs.reindex(index=panel.timestamps, columns=panel.symbols, fill_value=0)
     np.testing.assert_allclose(theirs, ours, atol=1e-6)
 

@@ -3,6 +3,7 @@
 1. A cycle, an opening, half of a second cycle, and a formula in the inbox.
 2. A rolled study with the copy of its parent, a cycle, ten new bars and their signals.
 3. A round of agents, a walk-forward, a strategy and an opening. Beside it, a month of ratings.
+4. A cycle whose book is neutral to beta, and an opening.
 """
 
 import json
@@ -21,7 +22,7 @@ from evoquant_core.live import issue_signals, roll
 from evoquant_core.protocol.document import FORMAT
 from evoquant_core.report.html import study_page
 from evoquant_core.search import InProcess
-from evoquant_core.study import Study, Submission, run_cycle, verify, waiting
+from evoquant_core.study import Factor, Study, Submission, run_cycle, verify, waiting
 from live.markets import bars, deliver
 from support import PLANTED
 
@@ -31,6 +32,7 @@ HEADS = {
     1: "672d1c4368d6ad788a9bfa36ac158d26d3d8e255e0817fb8d268d0fc99604d2c",
     2: "1f9d798535437219f5c1b103725d93fd6dcd19e233eb4ce8dd231d9bc6efcc85",
     3: "013eee94a92ac7625932384adc4813ce82141df08727829bd4f91ac953b50d48",
+    4: "9d2ba820ff1456340fea4fa09e163cb069a6f79e0bc2829d3cd494ac8d41f90c",
 }
 
 
@@ -104,6 +106,17 @@ def test_format_3_opens_whole_and_goes_on(stored, cli, server):
     rule = written("s.toml", {"entry": "cs_rank(debt) > 0.8", "max_hold": 2})
     assert json.loads(cli("strategy", rule, "--study", "study", "--json")[1])["trials"] == 2
     assert verify(study.location, head=HEADS[3]).problems == ()
+
+
+def test_format_4_opens_whole_and_goes_on(stored):
+    study = stored(4)
+    assert (study.library()[0].expression, len(study.ledger())) == ("volume_surprise_20", 100)
+    assert study.openings()[0].factors[0].holdout.ir == pytest.approx(6.63260583)
+    for digest in run_cycle(study, InProcess()).library.values():
+        factor = study.objects.get_document(digest, Factor)
+        assert (factor.format, factor.portfolio.beta_window) == (4, 60)
+    assert study.library()
+    assert verify(study.location, head=HEADS[4]).problems == ()
 
 
 def test_stored_ratings_are_not_asked_for_again(stored, cli, server):

@@ -9,8 +9,9 @@ from evoquant_core.errors import DataError
 from evoquant_core.experiments import Planted, simulate
 from evoquant_core.live import issue_signals, roll
 from evoquant_core.protocol import PRESETS
+from evoquant_core.review.patches import apply
 from evoquant_core.search import InProcess
-from evoquant_core.study import arena_of, open_holdout, run_cycle, submit, verify
+from evoquant_core.study import Study, arena_of, open_holdout, run_cycle, submit, verify
 from live.markets import PRICES, bars, deliver, panel_in
 from support import LENIENT, PLANTED, new_study
 
@@ -107,6 +108,13 @@ def test_a_study_finds_what_was_planted_and_goes_on_with_new_bars(preset, tmp_pa
     child = roll(study, tmp_path / "child", min_holdout=20)
     assert (child.protocol(0).market, child.reading()) == (arena.protocol.market, study.reading())
     assert verify(study.location, replay="monthly" not in preset).problems == ()
+
+
+def test_a_study_with_no_hedge_is_not_given_its_presets_later(noise, tmp_path):
+    unhedged = {"portfolio.beta_window": 0}
+    study = new_study(tmp_path / "a", noise.prices, unhedged, preset="ashare-daily")
+    patched = apply(Study.open(study.location).protocol(0), [])
+    assert (patched.format, b"beta_window" in patched.canonical()) == (2, False)
 
 
 def test_ingest_takes_the_joined_tables_too(noise, tmp_path):

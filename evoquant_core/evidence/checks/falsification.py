@@ -9,7 +9,6 @@ import numpy as np
 from ... import stats
 from ...engine import residualise
 from ...expr import Expr, call
-from ...portfolio import Book
 from ...search import stream, unsigned
 from ..subject import Subject, share
 from .registry import (
@@ -162,9 +161,7 @@ def residual(subject: Subject) -> Finding | NoFinding:
         subject.ranks, list(backdrop.carriers.values()), backdrop.universe, sectors
     )
     # Ranking the residuals again would bring the carriers back in.
-    rules = subject.book.rules.model_copy(update={"weights": "score"})
-    book = subject.book if rules == subject.book.rules else Book(subject.arena.panel, rules)
-    gross = book.track(rest).gross
+    gross = subject.book.unranked().track(rest).gross
     t = or_nothing(stats.newey_west_t(gross[subject.bars]))
     irs = {
         f"fold {i}": subject.ir(gross[bars]) for i, bars in enumerate(subject.arena.splits.folds)

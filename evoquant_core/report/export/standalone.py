@@ -39,10 +39,11 @@ def weights(
 ) -> Frame:
     """Each sums to 0 on a bar, and its sizes to 1. An asset that has just left still has one."""
     m, span = Market(prices, universe, sectors, operators), STUDY["smoothing"]
+    betas = m.beta_ranks(window) if (window := STUDY.get("beta_window")) else None
 
     def book(values: Frame) -> Frame:
         sizes = m.cs_rank(values) if STUDY["weights"] == "rank" else values.where(m.universe)
-        wanted = sizes.sub(sizes.mean(axis=1), axis=0)
+        wanted = _demeaned(sizes) if betas is None else _hedged(_demeaned(sizes), betas)
         wanted = wanted.div(wanted.abs().sum(axis=1), axis=0).fillna(0)
         held = wanted.rolling(span, min_periods=1).sum()
         size = held.abs().sum(axis=1)
@@ -212,6 +213,14 @@ def _demeaned(x: Frame) -> Frame:
     return x.sub(x.mean(axis=1), axis=0)
 
 
+def _hedged(x: Frame, exposures: Frame) -> Frame:
+    """Each bar's residuals. If next to nothing is left, it was the exposure itself."""
+    z = _demeaned(exposures.where(x.notna()))
+    spread = (z * z).sum(axis=1)
+    rest = x - z.mul(((x * z).sum(axis=1) / spread).where(spread > 1e-12, 0), axis=0)
+    return rest.mul(rest.abs().sum(axis=1) > 1e-4 * x.abs().sum(axis=1), axis=0)
+
+
 class Market:
     """The fields as frames of bars by assets, and the operators on them."""
 
@@ -245,6 +254,12 @@ class Market:
         return pd.DataFrame(
             {n: x.to_numpy().ravel()[cells] for n, x in frames.items()}, index[cells]
         )
+
+    def beta_ranks(self, window: int) -> Frame:
+        """Centred, and 0 for an asset with no beta."""
+        returns = self.pct_change(self["close"], 1)
+        betas = self.ts_beta(returns, self.cs_mean(returns), window)
+        return _demeaned(self.cs_rank(betas)).fillna(0)
 
     def _members(self, spells: Frame) -> Frame:
         """An end with no time takes in its day. If no spell is open, the last to end are."""
