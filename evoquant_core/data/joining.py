@@ -12,7 +12,7 @@ from .cells import holds_numbers, read_numbers, read_text
 from .dates import show_date
 from .fields import KNOWN_UNITS, PRICES, column_name, is_field
 from .joins import Join
-from .reading import Reading, Table, Wanted, first_row, joined, read_tables
+from .reading import LackingError, Reading, Table, Wanted, first_row, joined, read_tables
 from .side_files import symbols_as_priced
 
 _POWERS = {"price": 1, "shares": -1}
@@ -72,11 +72,10 @@ def _read(how: Join, reading: Reading, priced: set[str]) -> Table:
     reading = reading.model_copy(update={"columns": (*named, *reading.columns)})
     try:
         tables = read_tables(how.data, Wanted(required), reading).tables
-    except DataError as error:
-        if how.known and " no known " in str(error):
-            source = str(error).partition(" has no ")[0]
-            raise DataError(f"{source} has no column {how.known!r}. Correct known=.") from None
-        raise
+    except LackingError as error:
+        if "known" not in error.columns:
+            raise
+        raise DataError(f"{error.source} has no column {how.known!r}. Correct known=.") from None
     if any("symbol" in table.frame for table in tables):
         return joined(tables)
     if any(table.stem.upper() in priced for table in tables):

@@ -93,6 +93,17 @@ def test_a_faulty_join_is_refused_with_its_cause(tmp_path, how, text, said):
         evoquant.load(WEEK, joins=[f"{tmp_path}/a, b.csv, {how}"])
 
 
+@pytest.mark.parametrize(
+    ("text", "said"),
+    [("date,x\n2024-01-01,1", "no column 'filed'"), ("filed,x", "a header but no rows")],
+)
+def test_a_file_s_name_does_not_change_what_is_said_of_it(tmp_path, text, said):
+    path = tmp_path / "it has no known end.csv"
+    path.write_text(text)
+    with pytest.raises(DataError, match=f"{path.name} has {said}"):
+        evoquant.load(WEEK, joins=[f"{path},known=filed,stale=1d"])
+
+
 @needs_shared
 def test_real_filings_against_a_plain_search():
     path = SHARED / "data/dow30_fundamentals_quarterly.csv"

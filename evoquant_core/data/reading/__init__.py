@@ -1,6 +1,6 @@
 """From files as users have them to tables under canonical column names."""
 
-from .header import PRICE_TABLE, Wanted
+from .header import PRICE_TABLE, LackingError, Wanted
 from .options import Reading
 from .sources import Haul, Input, read_table, read_tables
 from .table import BLANKS, FROM_NAME, Table, first_row, joined
@@ -11,6 +11,7 @@ __all__ = [
     "PRICE_TABLE",
     "Haul",
     "Input",
+    "LackingError",
     "Reading",
     "Table",
     "Wanted",

@@ -25,6 +25,13 @@ _TICKER = re.compile(r"[A-Z0-9.^=/:_&!-]+|[a-z]{2}\.?\d{6}|[A-Z0-9./]+ [A-Z]{2}(
 _NO_TICKERS = {*CANONICAL, "last", "price", "prc", "px_last", "vol", "ret", "bid", "ask"}
 
 
+class LackingError(DataError):
+    """A table without the `columns` that were wanted."""
+
+    source: str
+    columns: Sequence[str]
+
+
 def canonical(label: str) -> str:
     name = column_name(label)
     return next((known for known, synonyms in _SYNONYMS.items() if name in synonyms), name)
@@ -168,11 +175,13 @@ class Naming:
         elif missing := self.wanted.lacking(names := list(header.names)):
             missing = [n for n in self.wanted.columns if n not in names] if missing[1:] else missing
             found = ", ".join(name.strip("_") for name in names if name)[:300] or "nothing"
-            raise DataError(
+            error = LackingError(
                 f"{self.source} has no {' or '.join(missing)} column. It needs a header with "
                 f"{', '.join(self.wanted.columns)}; found {found}. If it has another name there, "
                 f"give --columns {missing[-1]}=NAME."
             )
+            error.source, error.columns = self.source, missing
+            raise error
         if twice := [name for name, count in Counter(names).items() if name and count > 1]:
             raise DataError(
                 f"{self.source} has two columns named {twice[0]}. Rename or remove one."
