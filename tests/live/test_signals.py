@@ -59,6 +59,19 @@ def test_each_book_has_its_own_weights(study):
         issue_signals(study, "best")
 
 
+def test_the_decile_book_holds_the_ends_of_the_ridge_book(prices, tmp_path):
+    settings = LENIENT | BLIND | {"books.kinds": ("ridge_decile", "ridge"), "books.max_position": 1}
+    study = new_study(tmp_path, bars(prices, stop=600), settings)
+    submit(study, {PLANTED: ""})
+    run_cycle(study, InProcess())
+    issue, table = issue_signals(study)
+    order = issue_signals(study, "ridge")[1]["weight"].sort_values().index
+    each = table["in_universe"].sum() // 10
+    wanted = np.repeat([-0.5 / each, 0, 0.5 / each], [each, len(table) - 2 * each, each])
+    assert issue.book == "ridge_decile"
+    np.testing.assert_allclose(table["weight"][order], wanted)
+
+
 def test_signals_are_an_exposure_that_marks_what_follows(study):
     issue_signals(study)
     assert run_cycle(study, InProcess()).exposures == 1
