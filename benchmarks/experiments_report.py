@@ -91,7 +91,7 @@ def _leaders(main) -> str:
         ]
 
     header = ["Market", "Seed", "Best IR", "Best null IR", "Admitted", "First in cycle"]
-    rows = (row(m, *run) for m in MARKETS for run in sorted(main[m, "study"].items()))
+    rows = (row(m, *run) for m in MARKETS for run in main[m, "study"].items())
     return table([*header, "Best refused by", "Its holdout IR"], rows)
 
 

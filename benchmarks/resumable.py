@@ -40,7 +40,7 @@ def outcomes(
             print(json.dumps([design, number, outcome.model_dump()]), file=file, flush=True)
     if failed := [case for done, case in cases.items() if done.exception()]:
         sys.exit(f"{len(failed)} of the studies failed, such as {failed[0]}.")
-    return results
+    return {design: dict(sorted(own.items())) for design, own in results.items()}
 
 
 def from_command_line(
