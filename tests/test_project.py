@@ -4,6 +4,9 @@ import doctest
 import importlib
 import re
 import runpy
+import shutil
+import subprocess
+import sys
 import tomllib
 from pathlib import Path
 
@@ -17,6 +20,24 @@ ROOT = Path(__file__).parents[1]
 def test_the_reference_pages_are_current():
     for name, text in runpy.run_path(ROOT / "docs/generate.py")["pages"]().items():
         assert (ROOT / "docs" / name).read_text(encoding="utf-8") == text, "run `make docs`"
+
+
+@pytest.mark.parametrize(
+    ("page", "command"),
+    [
+        ("results.md", "experiments.py unread work --results results"),
+        ("benchmarks.md", "calibration.py results/calibration.jsonl unread"),
+    ],
+)
+def test_the_published_tables_are_those_of_the_kept_outcomes(page, command, tmp_path):
+    shutil.copytree(ROOT / "benchmarks/results", tmp_path / "results")
+    script, *words = command.split()
+    report = [sys.executable, ROOT / "benchmarks" / script, *words, "--report"]
+    printed = subprocess.check_output(report, cwd=tmp_path, encoding="utf-8")
+    tables = re.findall(r"(?:^\|.*\n)+", printed, re.MULTILINE)
+    published = (ROOT / "docs" / page).read_text(encoding="utf-8")
+    assert tables
+    assert [table for table in tables if table not in published] == []
 
 
 def test_the_python_example_runs(noise, tmp_path, monkeypatch, capsys):
