@@ -1,7 +1,6 @@
 """Runs the whole service on one machine, on loopback."""
 
 import os
-import signal
 import socket
 import subprocess
 import sys
@@ -12,23 +11,19 @@ from dataclasses import dataclass, field, replace
 from itertools import chain
 from pathlib import Path
 
-import httpx
-
 from evoquant_core import extensions
 from evoquant_core.errors import EvoQuantError
 from evoquant_core.store import Bucket
 from evoquant_tasks.environment import environment
 from evoquant_tasks.janitor import janitor
-from evoquant_tasks.prefect_server import new_password, own_server
+from evoquant_tasks.prefect_server import came_up, launch, new_password, own_server
 from evoquant_tasks.ray_cluster import new_scratch, private_cluster
 from evoquant_tasks.services import cores
 from evoquant_tasks.site import Site
 
-_START = 180
 _SETTINGS = {
     "PREFECT_SERVER_UI_SHOW_PROMOTIONAL_CONTENT": "false",
     "PREFECT_WORKER_QUERY_SECONDS": "2",
-    "PREFECT_SERVER_DATABASE_TIMEOUT": "60",
 }
 
 
@@ -59,16 +54,12 @@ class LocalService:
             if process.poll() is not None:
                 raise EvoQuantError(f"The {name} has stopped. See {self.home / name}.log.")
 
+    def start_server(self, listener: socket.socket) -> None:
+        self._processes["server"] = launch(listener, self.home / "server.log", "lasting")
+
     def wait_until_up(self) -> None:
-        deadline = time.monotonic() + _START
-        while time.monotonic() < deadline:
-            self.check()
-            try:
-                httpx.get(f"{self.url}/api/health", trust_env=False).raise_for_status()
-                return
-            except httpx.HTTPError:
-                time.sleep(0.2)
-        raise EvoQuantError(f"Prefect's server did not start. See {self.home}/server.log.")
+        if not came_up(self._processes["server"]):
+            raise EvoQuantError(f"Prefect's server did not start. See {self.home}/server.log.")
 
     def watch(self) -> None:
         while True:
@@ -82,9 +73,9 @@ def serving(
 ) -> Iterator[LocalService]:
     """A `reports_port` of 0 is the first that is free, from 100 above `port`."""
     site, service = _absolute(site), LocalService(f"http://127.0.0.1:{port}", home)
-    _require_free(port, "--port")
+    listener = _listening_on(port, "--port")
     reports_port = reports_port or _free_from(port + 100)
-    _require_free(reports_port, "--reports-port")
+    _listening_on(reports_port, "--reports-port").close()
     site = replace(site, reports_url=f"http://127.0.0.1:{reports_port}")
     settings = own_server(home, port, _password(service.password)) | _SETTINGS
     settings |= extensions.variable()
@@ -93,14 +84,12 @@ def serving(
     with ExitStack() as stack:
         hand_over = stack.enter_context(janitor(scratch))
         stack.enter_context(environment(settings))
-        service.start("server", "server", "start", "--host", "127.0.0.1", "--port", str(port))
+        service.start_server(listener)
         shown = "--studies", site.studies, "--port", str(reports_port)
         service.start("report-server", "serve-reports", *shown, program="evoquant")
         hand_over()
         if not site.ray_address:
-            on_termination = signal.getsignal(signal.SIGTERM)
             address = stack.enter_context(private_cluster(scratch, workers or cores()))
-            signal.signal(signal.SIGTERM, on_termination)  # Ray's would print a stack dump
             site = replace(site, ray_address=address)
             hand_over()
         from .catalogue import Pools, register
@@ -132,9 +121,9 @@ def _free_from(first: int) -> int:
     return 0
 
 
-def _require_free(port: int, option: str) -> None:
+def _listening_on(port: int, option: str) -> socket.socket:
     try:
-        socket.create_server(("127.0.0.1", port)).close()
+        return socket.create_server(("127.0.0.1", port))
     except OSError as error:
         raise EvoQuantError(f"Cannot use port {port}: {error.strerror}. Give {option}.") from None
 

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from importlib import import_module
 from typing import TYPE_CHECKING
 
 from evoquant_core.alpha.records import AlphaModel
@@ -33,11 +34,21 @@ def _under_prefect(cluster: "ClusterOptions") -> Iterator[None]:
     """Import flows inside it: Prefect reads its settings when it is first imported."""
     from evoquant_tasks.services import services
 
-    with progress_bars("Starting Prefect and Ray") as observe, services(cluster) as pool:
+    with (
+        progress_bars("Starting Prefect and Ray") as observe,
+        services(cluster, meanwhile=_load_flows) as pool,
+    ):
         from evoquant_flows import Runtime, running_on
 
         with running_on(Runtime(pool, observe)):
             yield
+
+
+def _load_flows() -> None:
+    from evoquant_tasks.worker import warm_up
+
+    import_module("evoquant_flows")
+    warm_up()
 
 
 def run_resumable(
@@ -73,22 +84,31 @@ def advance(
     study: "StudyStore", cycles: int | None, cluster: "ClusterOptions | None", llm: LlmSettings
 ) -> None:
     """Runs cycles until the study has so many. With no cluster, they run in this process."""
-    from evoquant_core.report.html import file_report
     from evoquant_core.study.records.cycles import cycles_to_run
-    from evoquant_core.study.run.advice import advisers_of
-    from evoquant_core.study.run.cycle import run_cycle
 
     if not (remaining := cycles_to_run(study, cycles)):
         return
-    advisers = advisers_of(study, llm)  # a wrong setting shows before any server starts
     if cluster is None:
-        with progress_bars("Starting") as observe:
-            for _ in remaining:
-                run_cycle(study, InProcess(), observe=observe, advisers=advisers)
-                file_report(study, InProcess())
+        _cycles_here(study, len(remaining), llm)
         return
+    if llm.model:
+        from evoquant_core.study.run.advice import advisers_of
+
+        advisers_of(study, llm)  # a wrong setting shows before any server starts
     with _under_prefect(cluster):
         from evoquant_flows import study_flow
 
         study_flow(study.bucket.url, remaining.stop, llm)
     study.history.load()
+
+
+def _cycles_here(study: "StudyStore", count: int, llm: LlmSettings) -> None:
+    from evoquant_core.report.html import file_report
+    from evoquant_core.study.run.advice import advisers_of
+    from evoquant_core.study.run.cycle import run_cycle
+
+    advisers = advisers_of(study, llm)
+    with progress_bars("Starting") as observe:
+        for _ in range(count):
+            run_cycle(study, InProcess(), observe=observe, advisers=advisers)
+            file_report(study, InProcess())

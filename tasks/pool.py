@@ -21,6 +21,7 @@ from evoquant_core.errors import EvoQuantError
 from evoquant_core.executor import Context, Item, Result
 from evoquant_core.progress import OutOfTimeError
 
+from .parcels import Packer
 from .worker import Build, Worker, build
 
 _QUEUED = 2
@@ -64,6 +65,7 @@ class RayPool:
         self._actor_class: Any = ray.remote(num_cpus=1)(Worker)
         self._extensions = list(extensions.available().values())
         self._hands: list[_Actor] = []
+        self._packer = Packer()
         self._context: object = None
         self._reference: Any = None
         self.processors: set[str] = set()
@@ -77,7 +79,9 @@ class RayPool:
     ) -> list[Result]:
         """A lost or slow call is made again. Each item has one result."""
         if context is not self._context or self._reference is None:
-            self._context, self._reference = context, ray.put(context)
+            # The last context goes only now, so that this one can share its arrays.
+            self._reference, self._context = self._packer.put(context), context
+            self._packer.forget_unused()
 
         def submit(actor: Any, index: int) -> Any:
             return actor.run.remote(work, [self._reference], items[index])

@@ -1,9 +1,5 @@
-"""A private Prefect server on loopback.
+"""Starts a private Prefect server on loopback."""
 
-Run as a module, this file is that server.
-"""
-
-import gc
 import os
 import secrets
 import socket
@@ -12,18 +8,31 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Literal
 
 from evoquant_core.errors import EvoQuantError
 
 from .environment import PRIVATE, environment
 
-_READY = b"ready\n"
-_HEADLESS = {"PREFECT_SERVER_UI_ENABLED": "false", "PREFECT_LOGGING_TO_API_ENABLED": "false"}
+READY = b"ready\n"
+DATABASE_URL = "PREFECT_SERVER_DATABASE_CONNECTION_URL"
+_ONE_OFF = dict.fromkeys(
+    (
+        "PREFECT_SERVER_UI_ENABLED",
+        "PREFECT_LOGGING_TO_API_ENABLED",
+        "PREFECT_SERVER_DATABASE_MIGRATE_ON_START",
+        "PREFECT_SERVER_SERVICES_EVENT_PERSISTER_ENABLED",
+        "PREFECT_SERVER_SERVICES_TRIGGERS_ENABLED",
+        "PREFECT_SERVER_EVENTS_STREAM_OUT_ENABLED",
+    ),
+    "false",
+)
+"""Nobody watches a single run's server, and its database goes when the run ends."""
 
 
 @contextmanager
 def prefect_server(scratch: Path) -> Iterator[Callable[[], None]]:
-    """Uses `PREFECT_API_URL` if it is set, and otherwise starts a server.
+    """Uses `PREFECT_API_URL` if it is set, and otherwise starts a server for one run.
 
     Yields a function that waits until the server is up, so that other things can start meanwhile.
     """
@@ -34,35 +43,49 @@ def prefect_server(scratch: Path) -> Iterator[Callable[[], None]]:
             yield lambda: None
         return
 
-    log = scratch / "prefect.log"
-    with socket.create_server(("127.0.0.1", 0)) as listener, log.open("wb") as errors:
-        port, password = listener.getsockname()[1], new_password()
-        settings = {**own_server(scratch / "prefect", port, password), **quiet, **_HEADLESS}
-        command = [sys.executable, "-P", "-m", __name__, str(listener.fileno())]
-        with (
-            environment(settings),
-            subprocess.Popen(
-                command,
-                stdin=subprocess.DEVNULL,
-                stdout=subprocess.PIPE,
-                stderr=errors,
-                pass_fds=[listener.fileno()],
-                start_new_session=True,
-            ) as server,
-        ):
-            listener.close()
+    log, listener = scratch / "prefect.log", socket.create_server(("127.0.0.1", 0))
+    settings = own_server(scratch / "prefect", listener.getsockname()[1], new_password())
+    with environment(settings | quiet | _ONE_OFF), launch(listener, log, "one-off") as server:
 
-            def wait() -> None:
-                if server.stdout is None or _READY not in server.stdout:
-                    raise EvoQuantError(
-                        "The embedded Prefect server did not start; --in-process needs none. "
-                        f"It said: {log.read_text(errors='replace')[-600:]}"
-                    )
+        def wait() -> None:
+            if not came_up(server):
+                raise EvoQuantError(
+                    "The embedded Prefect server did not start; --in-process needs none. "
+                    f"It said: {log.read_text(errors='replace')[-600:]}"
+                )
 
-            try:
-                yield wait
-            finally:
-                server.kill()
+        try:
+            yield wait
+        finally:
+            server.kill()
+
+
+def launch(
+    listener: socket.socket, log: Path, kind: Literal["one-off", "lasting"]
+) -> subprocess.Popen[bytes]:
+    """Starts a server with the environment's settings, and hands the `listener` over to it."""
+    with listener, log.open("wb") as errors:
+        return subprocess.Popen(
+            [
+                sys.executable,
+                "-P",
+                "-m",
+                f"{__package__}.prefect_app",
+                str(listener.fileno()),
+                kind,
+            ],
+            cwd=log.parent,
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=errors,
+            pass_fds=[listener.fileno()],
+            start_new_session=True,
+        )
+
+
+def came_up(server: subprocess.Popen[bytes]) -> bool:
+    """Waits until it answers requests, or has ended."""
+    return server.stdout is not None and READY in server.stdout
 
 
 def new_password() -> str:
@@ -78,7 +101,8 @@ def own_server(home: Path, port: int, password: str) -> dict[str, str | None]:
         "PREFECT_API_URL": f"http://127.0.0.1:{port}/api",
         "PREFECT_API_AUTH_STRING": password,
         "PREFECT_SERVER_API_AUTH_STRING": password,
-        "PREFECT_SERVER_DATABASE_CONNECTION_URL": f"sqlite+aiosqlite:///{home}/prefect.db",
+        DATABASE_URL: f"sqlite+aiosqlite:///{home}/prefect.db",
+        "PREFECT_SERVER_DATABASE_TIMEOUT": "60",
         "PREFECT_SERVER_REGISTER_BLOCKS_ON_START": "false",
         **dict.fromkeys(("no_proxy", "NO_PROXY"), f"127.0.0.1,{os.environ.get('no_proxy', '')}"),
     }
@@ -102,24 +126,3 @@ def check_reachable(url: str) -> None:
                 f"The Prefect server at {shown} answers {refusal.response.status_code}. Check "
                 "that the URL ends in /api, and PREFECT_API_AUTH_STRING or PREFECT_API_KEY."
             ) from None
-
-
-def _serve(descriptor: int) -> None:
-    gc.disable()  # starting makes many objects and no garbage
-    import uvicorn
-    from prefect.server.api.server import create_app
-
-    class Server(uvicorn.Server):
-        async def startup(self, sockets: list[socket.socket] | None = None) -> None:
-            await super().startup(sockets)
-            gc.freeze()
-            gc.enable()
-            if self.started:
-                os.write(sys.stdout.fileno(), _READY)
-
-    config = uvicorn.Config(create_app(ephemeral=True, final=True), log_level="error")
-    Server(config).run([socket.socket(fileno=descriptor)])
-
-
-if __name__ == "__main__":
-    _serve(int(sys.argv[1]))

@@ -3,12 +3,15 @@
 import logging
 import os
 import secrets
+import signal
 import site
 import socket
 import tempfile
+import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
+from typing import Any
 from urllib.parse import urlsplit
 
 from evoquant_core.errors import EvoQuantError
@@ -30,18 +33,11 @@ def new_scratch() -> Path:
 @contextmanager
 def private_cluster(scratch: Path, workers: int) -> Iterator[str]:
     """Yields its address. Child processes can join it until the block ends."""
-    settings = {
-        # Binds to loopback, and skips looking up the machine's outward address.
-        "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
-        "RAY_AUTH_MODE": "token",
-        "RAY_AUTH_TOKEN": secrets.token_hex(),
-        "RAY_ADDRESS": None,
-    }
-    with environment(settings):
+    with on_loopback():
         import ray
 
         try:
-            with environment(_private_home(scratch)):
+            with private_nodes(scratch), _keeping_sigterm():
                 ray.init(
                     address="local",
                     num_cpus=workers,
@@ -54,6 +50,60 @@ def private_cluster(scratch: Path, workers: int) -> Iterator[str]:
             yield ray.get_runtime_context().gcs_address
         finally:
             ray.shutdown()
+
+
+def on_loopback() -> AbstractContextManager[None]:
+    """Import Ray inside. It then binds to loopback, and looks up no outward address."""
+    return environment(
+        {
+            "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
+            "RAY_AUTH_MODE": "token",
+            "RAY_AUTH_TOKEN": secrets.token_hex(),
+            "RAY_ADDRESS": None,
+        }
+    )
+
+
+@contextmanager
+def private_nodes(scratch: Path) -> Iterator[None]:
+    """Nodes that start inside run only what actors need, and stop at once.
+
+    `ray.init` has no option for that, and would start and wait for three more Python processes.
+    """
+    from ray._private import node
+
+    class LeanNode(node.Node):
+        def start_monitor(self) -> None:
+            """Nothing scales a private cluster."""
+
+        def start_log_monitor(self) -> None:
+            """No actor's log is passed to the driver."""
+
+        def start_api_server(self, **_: Any) -> None:
+            """With no dashboard, this process would only report Ray's usage."""
+            self._webui_url = ""
+
+        def kill_all_processes(self, *_: Any, **__: Any) -> None:
+            """They hold nothing that must be saved."""
+            super().kill_all_processes(check_alive=False, allow_graceful=False)
+
+    usual, node.Node = node.Node, LeanNode  # type: ignore[misc]
+    try:
+        with environment(_private_home(scratch)):
+            yield
+    finally:
+        node.Node = usual  # type: ignore[misc]
+
+
+@contextmanager
+def _keeping_sigterm() -> Iterator[None]:
+    """Ray's own handler would print a stack dump, and exit with code 15."""
+    ours = signal.getsignal(signal.SIGTERM)
+    try:
+        yield
+    finally:
+        if threading.current_thread() is threading.main_thread():
+            signal.signal(signal.SIGTERM, ours)
 
 
 @contextmanager
@@ -87,7 +137,8 @@ def _connect(address: str, attempts: int = 3) -> None:
     import ray
 
     try:
-        ray.init(address=address, log_to_driver=False, logging_level=logging.ERROR)
+        with _keeping_sigterm():
+            ray.init(address=address, log_to_driver=False, logging_level=logging.ERROR)
     except ConnectionAbortedError:
         if attempts == 1:
             raise

@@ -1,9 +1,10 @@
 """Starts what a run needs, and leaves nothing behind."""
 
+import gc
 import math
 import os
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, redirect_stdout
 from dataclasses import dataclass
 from importlib import import_module
@@ -38,8 +39,13 @@ def cores() -> int:
 
 
 @contextmanager
-def services(cluster: ClusterOptions, prefect: bool = True) -> Iterator[Executor]:
-    """A pool of Ray actors and, unless this is a flow already, Prefect. Import flows inside."""
+def services(
+    cluster: ClusterOptions, prefect: bool = True, meanwhile: Callable[[], object] = lambda: None
+) -> Iterator[Executor]:
+    """A pool of Ray actors and, unless this is a flow already, Prefect. Import flows inside.
+
+    Prefect's server, Ray and the actors start side by side, and `meanwhile` runs as they do.
+    """
     scratch = new_scratch()
     with ExitStack() as stack:
         hand_over = stack.enter_context(janitor(scratch))
@@ -48,22 +54,35 @@ def services(cluster: ClusterOptions, prefect: bool = True) -> Iterator[Executor
         stack.enter_context(redirect_stdout(sys.stderr))
         wait_for_prefect = stack.enter_context(prefect_server(scratch)) if prefect else None
         hand_over()
-        if cluster.address:
-            stack.enter_context(joined_cluster(cluster.address))
-        else:
-            stack.enter_context(private_cluster(scratch, cluster.workers))
-        hand_over()
-        from .pool import RayPool
+        with _without_collecting():
+            if cluster.address:
+                stack.enter_context(joined_cluster(cluster.address))
+            else:
+                stack.enter_context(private_cluster(scratch, cluster.workers))
+            hand_over()
+            from .pool import RayPool
 
-        pool = RayPool(cluster.workers, cluster.deadline)
-        # They start while the terminals are built. A cluster is asked for no more than is needed.
-        pool.staff(1 if cluster.address else cluster.workers)
+            pool = RayPool(cluster.workers, cluster.deadline)
+            # They start while the study loads. A cluster is asked for no more than is needed.
+            pool.staff(1 if cluster.address else cluster.workers)
+            if wait_for_prefect:
+                import_module("prefect.flow_engine")
+            meanwhile()
         if wait_for_prefect:
-            import_module("prefect.flow_engine")  # seconds, which the server is taking anyway
             wait_for_prefect()
         hand_over()
         yield pool
         pool.close()
+
+
+@contextmanager
+def _without_collecting() -> Iterator[None]:
+    """Importing makes many objects and no garbage, and Python would search them again and again."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.enable()
 
 
 @contextmanager

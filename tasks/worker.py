@@ -1,14 +1,17 @@
 """What runs on a Ray node. It holds no credentials and never writes."""
 
+import gc
 from collections.abc import Callable, Sequence
 from functools import cache
+from importlib import import_module
 from importlib.metadata import version
 from typing import Any, NamedTuple
 
 import ray
 
 from evoquant_core import __version__, extensions
-from evoquant_core.engine import processor_kind
+from evoquant_core.engine import KERNELS, processor_kind
+from evoquant_core.engine.kernels.compiler import native
 from evoquant_core.executor import Item, Result
 
 
@@ -25,6 +28,16 @@ def build() -> Build:
     return Build(", ".join([f"EvoQuantLab {__version__}", *libraries]), processor_kind())
 
 
+def warm_up() -> None:
+    """Does now, while other processes start, what the first step would wait for."""
+    gc.disable()  # importing makes many objects and no garbage
+    import_module("evoquant_core.study.run.cycle")
+    # The first kernel takes a hundred times as long to load as each later one.
+    native(KERNELS["add"].function)
+    gc.freeze()
+    gc.enable()
+
+
 class Worker:
     """Holds the context, whose arrays stay in the node's shared memory."""
 
@@ -36,10 +49,11 @@ class Worker:
         """The driver's extensions come as they are, so no node needs a copy."""
         for extension in files:
             extensions.adopt(extension)
+        warm_up()
         return build()
 
     def run(self, work: Callable[[Any, Item], Result], boxed: list[Any], item: Item) -> Result:
         """The reference comes in a list, or Ray would unpack the context for every call."""
         if boxed[0] != self._reference:
-            self._reference, self._context = boxed[0], ray.get(boxed[0])
+            self._reference, self._context = boxed[0], ray.get(boxed[0]).opened()
         return work(self._context, item)

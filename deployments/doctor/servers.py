@@ -10,8 +10,8 @@ from pydantic import BaseModel
 from evoquant_core import __version__
 from evoquant_core.agents.calls import CallLedger, UnansweredError
 from evoquant_core.agents.model import Model
+from evoquant_core.study.records.cycles import llm_settings
 from evoquant_core.study.records.exposures import roll_of
-from evoquant_core.study.run.advice import llm_settings
 from evoquant_tasks.prefect_server import check_reachable
 from evoquant_tasks.ray_cluster import joined_cluster
 

@@ -70,7 +70,7 @@ def open_study(location: str) -> "StudyStore":
 
 
 def llm(study: "StudyStore", settings: list[str] | None) -> LlmSettings:
-    from evoquant_core.study.run.advice import llm_settings
+    from evoquant_core.study.records.cycles import llm_settings
 
     return llm_settings(study, read_overrides(None, settings or []))
 

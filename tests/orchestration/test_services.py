@@ -123,7 +123,7 @@ def test_prefect_sees_each_step_and_a_flow_contacts_its_model_alone(study, serve
     script = """
 import json, sys, time
 from evoquant_core.study.records.store import StudyStore
-from evoquant_core.study.run.advice import llm_settings
+from evoquant_core.study.records.cycles import llm_settings
 from evoquant_tasks.services import ClusterOptions, services
 with services(ClusterOptions(1)) as pool:
     from prefect import get_client

@@ -7,7 +7,7 @@ from ...discovery.records import CycleRecord, Factor
 from ...errors import StudyError
 from ...notes import WarningNote
 from ...outer_loop.records import Review
-from ...protocol import ARITHMETIC
+from ...protocol import ARITHMETIC, LlmSettings, Overrides, llm_from
 from .calibration import Calibration
 from .exposures import require_current
 from .inputs import Hypotheses
@@ -45,6 +45,11 @@ def cycles_to_run(study: StudyStore, target: int | None) -> range:
             "come, or start a study with a higher task.max_cycles."
         )
     return range(study.completed, target)
+
+
+def llm_settings(study: StudyStore, overrides: Overrides) -> LlmSettings:
+    """The study's own. How a model is reached may differ from one command to the next."""
+    return llm_from(overrides, "was frozen at `init`", study.protocol(0))
 
 
 def completed_record(study: StudyStore, cycle: int | None) -> CycleRecord:

@@ -10,7 +10,7 @@ from ...agents.proposer import NOTHING_KNOWN, Briefing, ModelProposer, Proposer
 from ...outer_loop.patches import PatchGains
 from ...outer_loop.reviewers import ModelReviewer, Reviewer
 from ...progress import Progress, StepRunner
-from ...protocol import LlmSettings, Overrides, llm_from
+from ...protocol import LlmSettings
 from ...search import REAL, SearchContext
 from ..records.cycles import hypotheses_of, review_of, rounds_of
 from ..records.inputs import Hypotheses
@@ -32,11 +32,6 @@ class Advisers:
     """The model behind the agents in the round of each generation."""
     patch_gains: PatchGains | None = None
     """Stands in for the patches' paired trials, where a replay cannot repeat a search."""
-
-
-def llm_settings(study: StudyStore, overrides: Overrides) -> LlmSettings:
-    """The study's own. How a model is reached may differ from one command to the next."""
-    return llm_from(overrides, "was frozen at `init`", study.protocol(0))
 
 
 def advisers_of(study: StudyStore, settings: LlmSettings) -> Advisers:
