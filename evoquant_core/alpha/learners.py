@@ -1,6 +1,7 @@
 """Models that are fitted on rows: LightGBM, and those that extensions add."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
+from itertools import groupby
 from typing import Any, NamedTuple, Protocol, TypeVar
 
 import numpy as np
@@ -10,13 +11,18 @@ from .. import extensions
 from ..arrays import Floats, Mask, Matrix
 from ..engine.kernels.compiler import compiled
 from ..errors import ExtensionError
-from .combiners import load_lightgbm
-from .sample import GAP, UNIT, Sample
+from ..executor import Executor
+from ..risk import one_thread
+from .sample import GAP, Ranks, Sample, as_rows
+from .trees import BinnedRanks, Trees
 
+BUILT_IN = ("ridge", "lightgbm")
 _MOST_ROWS, _LEAST_ROWS = 150_000, 200
 _PLENTY, _LEAST_STEP = 20_000, 3
 """Neighbouring bars have nearly the same inputs and labels, so of plenty, a third is enough."""
 _PREDICTED_AT_ONCE = 100_000
+_GOLDEN = (5**0.5 - 1) / 2
+"""The fractional parts of its multiples are evenly spread, in any run of them."""
 
 
 class Learner(Protocol):
@@ -27,39 +33,8 @@ class Learner(Protocol):
     def predict(self, x: Matrix) -> Any: ...
 
 
-class Trees:
-    """Small boosted trees. Their size is fixed, since a stopping rule would mostly follow noise."""
-
-    def __init__(self, text: str | None = None) -> None:
-        """With the `text` of fitted trees, it keeps those."""
-        self.text = text
-
-    def fit(self, x: Matrix, y: Matrix) -> None:
-        lightgbm = load_lightgbm()
-        if self.text is None:
-            rules = {
-                "learning_rate": 0.06,
-                "num_leaves": 16,
-                "feature_fraction": 0.25,
-                "max_bin": 15,
-                "min_data_in_leaf": max(len(y) // 150, 50),
-                "bin_construct_sample_cnt": 10_000,
-            }
-            repeatable = {"deterministic": True, "force_col_wise": True, "num_threads": 1}
-            fitted = lightgbm.train(
-                rules | repeatable | {"verbosity": -1}, lightgbm.Dataset(x, y), 100
-            )
-            self.text = str(fitted.model_to_string())
-        self._trees = lightgbm.Booster(model_str=self.text)
-
-    def predict(self, x: Matrix) -> Any:
-        return self._trees.predict(x, num_threads=1)
-
-    def gains(self) -> Floats:
-        return np.asarray(self._trees.feature_importance("gain"), float)
-
-
-LEARNERS: dict[str, Callable[[], Learner]] = {"lightgbm": Trees}
+LEARNERS: dict[str, Callable[[], Learner]] = {}
+"""Those beyond the `BUILT_IN` ones."""
 _Maker = TypeVar("_Maker", bound=Callable[[], Learner])
 
 
@@ -69,7 +44,7 @@ def model(maker: _Maker) -> _Maker:
     It needs `fit(x, y)` and `predict(x)`. A study blends it if `alpha.models` names it.
     """
     name = maker.__name__.lower()
-    extensions.claim(name, name in ("ridge", *LEARNERS), LEARNERS)
+    extensions.claim(name, name in (*BUILT_IN, *LEARNERS), LEARNERS)
     LEARNERS[name] = maker
     return maker
 
@@ -96,79 +71,136 @@ class Forecast(NamedTuple):
     gains: Floats | None = None
 
 
-def refit(sample: Sample, task: RefitTask) -> Forecast:
-    first, stop = sample.starts[task.bars.start], sample.starts[task.bars.stop]
-    x, y = _training_rows(sample, task)
-    if len(y) < _LEAST_ROWS or not (task.usable.any() and y.any()):
-        return Forecast(np.zeros(stop - first, np.float32))
-    chunks = (
-        slice(a, min(a + _PREDICTED_AT_ONCE, stop)) for a in range(first, stop, _PREDICTED_AT_ONCE)
-    )
-    try:
-        learner = Trees(task.text) if task.text else LEARNERS[task.name]()
-        learner.fit(x, y)
-        seen = _predicted(learner, x[:: len(x) // 5000 + 1])
-        parts = [_predicted(learner, sample.inputs(rows)[task.usable].T) for rows in chunks]
-        forecast = np.concatenate([seen[:0], *parts])
-        probes = x[:: len(x) // 250 + 1]
-        usual = _predicted(learner, probes)
-        for place, ranks in enumerate(sample.ranks[task.usable, first:stop]):
-            if (gaps := ranks == GAP).any():
-                forecast[gaps] -= _effect_of_gap(learner, probes, usual, place)
-    except Exception as error:
-        if task.name not in extensions.OWNERS:
-            raise
-        raise extensions.failure(extensions.OWNERS[task.name], error) from error
+def refit_all(sample: Sample, tasks: Sequence[RefitTask], executor: Executor) -> list[Forecast]:
+    """Each worker takes a run of refits with about as many rows. No result depends on the runs."""
+    sizes = np.array([sample.starts[x.known] * _share(sample, x) * (not x.text) for x in tasks]) + 1
+    workers = ((sizes.cumsum() - sizes / 2) / sizes.sum() * executor.width).astype(int)
+    runs = [[tasks[i] for i in np.flatnonzero(workers == w).tolist()] for w in np.unique(workers)]
+    return [forecast for run in executor.map(_refit_run, sample, runs) for forecast in run]
+
+
+@one_thread()
+def _refit_run(sample: Sample, tasks: Sequence[RefitTask]) -> list[Forecast]:
+    alike = (list(own) for _, own in groupby(tasks, lambda task: task.usable.tobytes()))
+    return [forecast for own in alike for forecast in _refits(sample, own)]
+
+
+def _refits(sample: Sample, tasks: Sequence[RefitTask]) -> Iterator[Forecast]:
+    """These have the same inputs, and most of a refit's rows are also the last one's."""
+    rows, bars, turns = _training_rows(sample, tasks)
+    ranks = _disguised(sample, tasks[0], rows, bars)
+    binned = BinnedRanks(ranks)
+    for task in tasks:
+        own = np.flatnonzero((bars < task.known) & (turns < _share(sample, task)))
+        y = np.einsum("ij,ijk->k", task.mix, sample.labels[..., rows[own]]).astype(np.float32)
+        if len(y) < _LEAST_ROWS or not (task.usable.any() and y.any()):
+            length = sample.starts[task.bars.stop] - sample.starts[task.bars.start]
+            yield Forecast(np.zeros(length, np.float32))
+        elif task.name == "lightgbm":
+            trees = Trees(task.text) if task.text else binned.fit(own, y)
+            values = _forecast(trees.predict, sample, task, ranks, own)
+            yield Forecast(values, trees.text, trees.gains(len(ranks)))
+        else:
+            try:
+                predict = _fitted(LEARNERS[task.name](), ranks[:, own], y)
+                values = _forecast(predict, sample, task, ranks, own)
+            except Exception as error:
+                if task.name not in extensions.OWNERS:
+                    raise
+                raise extensions.failure(extensions.OWNERS[task.name], error) from error
+            yield Forecast(values)
+
+
+def _fitted(learner: Learner, ranks: Ranks, y: Matrix) -> Callable[[Ranks], Floats]:
+    learner.fit(as_rows(ranks), y)
+
+    def predict(ranks: Ranks) -> Floats:
+        values = np.asarray(learner.predict(as_rows(ranks)), float).ravel()
+        if len(values) != ranks.shape[1] or not np.isfinite(values).all():
+            raise ExtensionError("predict must give one finite number for each row.")
+        return values
+
+    return predict
+
+
+def _forecast(
+    predict: Callable[[Ranks], Floats],
+    sample: Sample,
+    task: RefitTask,
+    ranks: Ranks,
+    learned: NDArray[np.intp],
+) -> Matrix:
+    """The model was fitted on the `learned` columns of `ranks`."""
+    later = sample.ranks[:, sample.book.risk.sections.rows(task.bars)]
+    firsts = range(0, later.shape[1], _PREDICTED_AT_ONCE)
+    seen = predict(ranks[:, learned[:: len(learned) // 5000 + 1]])
+    parts = [predict(later[task.usable, first : first + _PREDICTED_AT_ONCE]) for first in firsts]
+    forecast = np.concatenate([seen[:0], *parts])
+
+    # A gap is given as the middle rank. What a model makes of that would be a bet on all gaps.
+    probes = ranks[:, learned[:: len(learned) // 250 + 1]]
+    usual = predict(probes)
+    for place, own in enumerate(np.flatnonzero(task.usable)):
+        if (gaps := later[own] == GAP).any():
+            blanked = probes.copy()
+            blanked[place] = 0
+            forecast[gaps] -= (predict(blanked) - usual).mean()
     scale = 1 / seen.std() if seen.std() > 1e-12 else 0
-    values = ((forecast - seen.mean()) * scale).astype(np.float32)
-    return (
-        Forecast(values, learner.text, learner.gains())
-        if isinstance(learner, Trees)
-        else Forecast(values)
-    )
+    return np.asarray((forecast - seen.mean()) * scale, np.float32)
 
 
-def _effect_of_gap(learner: Learner, x: Matrix, usual: Floats, place: int) -> float:
-    """A gap is given as the middle rank. What a model makes of that would be a bet on all gaps."""
-    blanked = x.copy()
-    blanked[:, place] = 0
-    return float((_predicted(learner, blanked) - usual).mean())
+def _share(sample: Sample, task: RefitTask) -> float:
+    """Of the rows whose labels are known, those that it learns from."""
+    known = int(sample.starts[task.known])
+    return 1 / max(-(-known // _MOST_ROWS), min(known // _PLENTY + 1, _LEAST_STEP))
 
 
-def _predicted(learner: Learner, x: Matrix) -> Floats:
-    values = np.asarray(learner.predict(np.ascontiguousarray(x)), float).ravel()
-    if len(values) != len(x) or not np.isfinite(values).all():
-        raise ExtensionError("predict must give one finite number for each row.")
-    return values
+def _training_rows(
+    sample: Sample, tasks: Sequence[RefitTask]
+) -> tuple[NDArray[np.int64], NDArray[np.int64], Floats]:
+    """Those of any of the tasks, with their bars and their turns, which lie between 0 and 1.
+
+    A refit takes the rows whose turn is below its share, so each bar gives other assets in turn.
+    """
+    starts, shares = sample.starts, np.zeros(max(task.known for task in tasks))
+    for task in tasks:
+        shares[: task.known] = np.maximum(shares[: task.known], _share(sample, task))
+    counts = np.diff(starts)
+    turns = np.arange(len(counts) + counts.max()) * _GOLDEN % 1
+    places = [np.flatnonzero(turns[t : t + counts[t]] < share) for t, share in enumerate(shares)]
+    bars = np.repeat(np.arange(len(shares)), [len(own) for own in places])
+    within = np.concatenate([starts[:0], *places])
+    return starts[bars] + within, bars, turns[bars + within]
 
 
-def _training_rows(sample: Sample, task: RefitTask) -> tuple[Matrix, Matrix]:
-    """Each bar takes other assets in turn. A gap takes the rank of a random asset of its bar.
+def _disguised(
+    sample: Sample, task: RefitTask, rows: NDArray[np.int64], bars: NDArray[np.int64]
+) -> Ranks:
+    """The usable inputs on those rows. A gap takes the rank of a random asset of its bar.
 
     Trees would single out any one value that stood for a gap, and learn what gaps predict.
     """
-    starts = sample.starts[: task.known + 1]
-    bars = np.repeat(np.arange(task.known), np.diff(starts))
-    step = max(-(-len(bars) // _MOST_ROWS), min(len(bars) // _PLENTY + 1, _LEAST_STEP))
-    rows = np.flatnonzero((bars + np.arange(len(bars)) - starts[bars]) % step == 0)
-    bars, draws = bars[rows], np.random.default_rng([task.seed, task.known]).random(len(rows))
-    x = np.empty((np.count_nonzero(task.usable), len(rows)), np.int8)
-    room = np.empty(np.diff(starts).max(initial=0), np.int8)
-    for place, own in zip(np.flatnonzero(task.usable), x, strict=True):
-        _disguise(sample.ranks[place], starts, rows, bars, draws, room, own)
-    y = np.einsum("ij,ijk->k", task.mix, sample.labels[..., rows])
-    return np.ascontiguousarray(x.T) * UNIT, y.astype(np.float32)
+    starts, draws = sample.starts, np.empty(len(rows))
+    edges = rows.searchsorted(starts)
+    for bar in np.flatnonzero(np.diff(edges)).tolist():
+        own, random = slice(edges[bar], edges[bar + 1]), np.random.default_rng([task.seed, bar])
+        draws[own] = random.random(starts[bar + 1] - starts[bar])[rows[own] - starts[bar]]
+    ranks = np.empty((np.count_nonzero(task.usable), len(rows)), np.int8)
+    room = np.empty(np.diff(starts).max(), np.int8)
+    for place, out in zip(np.flatnonzero(task.usable), ranks, strict=True):
+        _disguise(sample.ranks[place], starts, rows, bars, draws, room, out)
+    return ranks
 
 
 @compiled
 def _disguise(
-    ranks: NDArray[np.int8],
+    ranks: Ranks,
     starts: NDArray[np.int64],
     rows: NDArray[np.int64],
     bars: NDArray[np.int64],
     draws: Floats,
-    known: NDArray[np.int8],
-    out: NDArray[np.int8],
+    known: Ranks,
+    out: Ranks,
 ) -> None:
     """A row has one draw for all inputs, so those with the same gaps come from the same asset."""
     listed, count = -1, 0

@@ -1,20 +1,21 @@
 """Ridge regression, with a penalty for each family of inputs that follows from its evidence."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ..arrays import Floats, Mask, Matrix
-from ..risk import RiskModel
+from ..arrays import Floats, Mask
+from ..engine.kernels.compiler import compiled
+from ..executor import Executor
+from ..risk import one_thread
 from ..terminals import OWN
-from .sample import Sample
+from .sample import UNIT, Sample, without_gaps
 
 LIGHTNESS = (0.03, 1.0)
 """Multiples of the penalties that the evidence suggests. Those are too heavy where the inputs'
 common movements are riskier than their differences."""
-_ROWS_AT_ONCE = 20_000
 _ROUNDS = 8
 _POOLING = 2
 """A family's prior variance is pulled to the common one, as by so many more inputs."""
@@ -31,30 +32,56 @@ class Moments(NamedTuple):
     """Bars by inputs: the sums of an input times the label, over the rows of all those bars."""
 
 
-class RunningSums:
-    """Each bar is added once. `grams[k]` holds the bars before the kth of `ends`."""
+class RunningSums(NamedTuple):
+    """Those of one label, hedged or not, from which every refit takes its `Moments`."""
 
-    def __init__(self, sample: Sample, risk: RiskModel, hedged: bool, ends: Sequence[int]) -> None:
-        inputs, labels = len(sample.ranks), sample.labels[int(hedged)]
-        self._starts, self._ends = sample.starts, list(ends)
-        self._products = np.zeros((ends[-1], inputs, len(labels)))
-        self._grams = np.zeros((len(ends), inputs, inputs))
-        for place, end in enumerate(ends):
-            self._grams[place] = self._grams[place - 1] if place else 0
-            for bars in _chunks(sample.starts, ends[place - 1] if place else 0, end):
-                rows = risk.sections.rows(bars)
-                x = risk.neutral(sample.inputs(rows), hedged, bars.start).astype(np.float64)
-                self._grams[place] += x @ x.T
-                for bar in range(bars.start, bars.stop):
-                    own = risk.sections.rows(slice(bar, bar + 1))
-                    within = x[:, own.start - rows.start : own.stop - rows.start]
-                    self._products[bar] = within @ labels[:, own].T
+    grams: Floats
+    """By refit: over the bars before it."""
+    products: Floats
+    """Bars by inputs."""
+    ends: list[int]
+    """The bar of each refit."""
+    starts: NDArray[np.int64]
 
-    def before(self, end: int, label: int, purged: int) -> Moments:
-        """Labels count only up to `purged` bars before the end. Every input is known by then."""
-        gram = self._grams[self._ends.index(end)] / max(self._starts[end], 1)
+    def before(self, refit: int, purged: int) -> Moments:
+        """Labels count only up to `purged` bars before the refit. Every input is known by then."""
+        end = self.ends[refit]
         known = max(end - purged, 0)
-        return Moments(gram, self._products[:known, :, label] / max(self._starts[known], 1))
+        gram = self.grams[refit] / max(self.starts[end], 1)
+        return Moments(gram, self.products[:known] / max(self.starts[known], 1))
+
+
+def running_sums(sample: Sample, ends: list[int], executor: Executor) -> list[list[RunningSums]]:
+    """By whether they are hedged, and by horizon. Each bar is added once."""
+    parts = executor.map(_sums, sample, list(map(range, [0, *ends], ends)))
+    grams = np.stack([own for own, _ in parts], axis=1).cumsum(axis=1)
+    products = np.concatenate([own for _, own in parts], axis=2)
+    return [
+        [RunningSums(own, one, ends, sample.starts) for one in labels]
+        for own, labels in zip(grams, products, strict=True)
+    ]
+
+
+@one_thread()
+def _sums(sample: Sample, bars: range) -> tuple[Floats, Floats]:
+    """The grams of some bars, unhedged and hedged, and each label's products on each of them.
+
+    No input is made neutral. Its parts along the risk model's directions are taken from the gram,
+    and the labels have no such parts.
+    """
+    inputs, kinds = len(sample.ranks), sample.labels.shape[:2]
+    grams, products = np.zeros((2, inputs, inputs)), np.zeros((*kinds, len(bars), inputs))
+    for place, bar in enumerate(bars):
+        rows = slice(sample.starts[bar], sample.starts[bar + 1])
+        # Sums of a thousand products of whole steps are exact in single precision.
+        x = without_gaps(sample.ranks[:, rows]).astype(np.float32)
+        directions, unhedged = sample.book.risk.directions(bar)
+        along = np.vstack([directions, *sample.labels[..., rows]]) @ x.astype(float).T
+        styles, components = along[:unhedged], along[unhedged : len(directions)]
+        grams[0] += x @ x.T - styles.T @ styles
+        grams[1] -= components.T @ components
+        products[:, :, place] = along[len(directions) :].reshape(*kinds, inputs)
+    return grams.cumsum(axis=0) * float(UNIT) ** 2, products * float(UNIT)
 
 
 class Ridge:
@@ -65,7 +92,10 @@ class Ridge:
         self.coefficients: Floats = np.zeros((len(LIGHTNESS), len(families)))
 
     def fit(self, moments: Moments, usable: Mask) -> Self:
-        gram, products = moments.gram[np.ix_(usable, usable)], moments.products[:, usable]
+        gram, products = (
+            moments.gram[np.ix_(usable, usable)],
+            moments.products.compress(usable, axis=1),
+        )
         self.coefficients = np.zeros((len(LIGHTNESS), len(usable)))
         if len(products) < 4 or not (noise := _noise(products, self._horizon)).any():
             return self
@@ -82,25 +112,24 @@ class Ridge:
             row[usable] = (total := np.sum(list(parts), axis=0)) / size(total)
         return self
 
-    def predict(self, inputs: Floats) -> Matrix:
-        """`inputs` are inputs by rows."""
-        return (self.coefficients @ inputs).astype(np.float32)
-
-
-def _chunks(starts: NDArray[np.int64], first: int, end: int) -> Iterator[slice]:
-    while first < end:
-        stop = min(max(int(np.searchsorted(starts, starts[first] + _ROWS_AT_ONCE)), first + 1), end)
-        yield slice(first, stop)
-        first = stop
-
 
 def _noise(products: Floats, horizon: int) -> Floats:
     """The variance of each input's sum of products, from spans longer than labels overlap for."""
     span = 1 if horizon == 1 else max(min(2 * horizon, len(products) // 4), 1)
-    running = np.cumsum(products - products.mean(axis=0), axis=0)
-    return np.asarray(
-        np.square(running[span:] - running[:-span]).mean(axis=0) * len(products) / span
-    )
+    window, squares = np.zeros((2, products.shape[1]))
+    _add_squares(products, products.mean(axis=0), span, window, squares)
+    return np.asarray(squares / (len(products) - span) * len(products) / span)
+
+
+@compiled
+def _add_squares(
+    products: Floats, means: Floats, span: int, window: Floats, squares: Floats
+) -> None:
+    """Of the sums, about the means, over every `span` bars but the first."""
+    for t in range(len(products)):
+        for i in range(len(means)):
+            window[i] += products[t, i] - (products[t - span, i] if t >= span else means[i])
+            squares[i] += window[i] ** 2 if t >= span else 0.0
 
 
 def _penalties(gram: Floats, means: Floats, noise: Floats, names: NDArray[np.str_]) -> Floats:
@@ -113,12 +142,21 @@ def _penalties(gram: Floats, means: Floats, noise: Floats, names: NDArray[np.str
     errors = np.sqrt(noise / np.diag(gram))
     unit, gram = float(np.mean(errors**2)), gram + _JITTER * np.eye(len(gram))
     errors = np.maximum(errors, 1e-3 * unit**0.5)
-    solved = np.linalg.solve(errors[:, None] * gram * errors, np.column_stack([means, gram]))
-    evidence, precision, prior = gram @ solved[:, 0], gram @ solved[:, 1:], np.full(len(gram), unit)
+    whitening = _inverse_root(gram).T / errors
+    design, prior = whitening @ gram, np.full(len(gram), unit)
+    evidence, precision = design.T @ whitening @ means, design.T @ design
     for _ in range(_ROUNDS):
-        posterior = np.linalg.inv(precision + np.diag(1 / prior))
-        squares, freedom = np.square(posterior @ evidence), 1 - np.diag(posterior) / prior
+        root = _inverse_root(precision + np.diag(1 / prior))  # of the posterior's covariance
+        squares = np.square(evidence @ root @ root.T)
+        freedom = 1 - np.square(root).sum(axis=1) / prior
         common = max(squares[~own].sum() / (freedom[~own].sum() or 1), unit / _HEAVIEST)
         prior = np.bincount(families, squares)[families] + _POOLING * np.where(own, unit, common)
         prior /= np.bincount(families, freedom)[families] + _POOLING
     return np.asarray(unit / prior)
+
+
+def _inverse_root(matrix: Floats) -> Floats:
+    """Times its own transpose, it is the inverse of a positive definite matrix."""
+    from scipy.linalg import cholesky, lapack
+
+    return np.asarray(lapack.dtrtri(cholesky(matrix, check_finite=False))[0])

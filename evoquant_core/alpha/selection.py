@@ -5,13 +5,16 @@ its earlier returns are fair evidence.
 """
 
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
 from ..arrays import Floats, Matrix
+from ..portfolio.backtest import BacktestResult
 from ..portfolio.policies import tilted
 from .book import ModelBook
+from .slow_books import slow_books
 
 _LEAST_BARS = 10
 _PRESUMED_IR, _PRIOR_YEARS = 1.0, 5
@@ -27,18 +30,21 @@ class Shadows(NamedTuple):
     costs: Floats
     """Of trading. Borrow is the same for every candidate, so it chooses nothing."""
 
+    @classmethod
+    def of(cls, results: Iterable[BacktestResult]) -> "Shadows":
+        series = [(one.gross, sum(one.charges) - one.charges.borrow) for one in results]
+        return cls(*map(np.array, zip(*series, strict=True)))
 
-def shadows(
-    book: ModelBook, scores: Matrix, speeds: Iterable[int], long_only: bool = False
-) -> Shadows:
-    aims, gross, costs = book.aims(scores), [], []
-    for speed in speeds:
-        targets = book.slowly(aims, np.full(len(aims), float(speed)))
-        targets = tilted(targets, book.panel.universe) if long_only else targets
-        result = book.backtest.run(targets)
-        gross.append(result.gross - book.benchmark(targets) if long_only else result.gross)
-        costs.append(sum(result.charges) - result.charges.borrow)
-    return Shadows(np.array(gross), np.array(costs))
+
+def shadows(book: ModelBook, scores: Matrix, speeds: Iterable[int]) -> Shadows:
+    return Shadows.of(slow_books(book.backtest, book.aims(scores), book.risk.universe, speeds))
+
+
+def long_shadow(book: ModelBook, aims: Matrix, speed: int) -> BacktestResult:
+    """A long book's lead over the universe."""
+    targets = tilted(book.slowly(aims, np.full(len(aims), float(speed))), book.panel.universe)
+    result = book.backtest.run(targets)
+    return replace(result, gross=result.gross - book.benchmark(targets))
 
 
 def weigh(candidates: Sequence[Shadows], known: slice, prior: Floats | float = 1) -> Floats:

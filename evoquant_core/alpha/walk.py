@@ -11,7 +11,7 @@ Changing the bars after any date therefore changes no weight before it.
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import pairwise, product
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -19,15 +19,16 @@ import numpy as np
 from ..arrays import Floats, Mask, Matrix
 from ..data import Panel
 from ..executor import Executor
+from ..portfolio.backtest import BacktestResult
 from ..protocol import Protocol
-from ..risk import RiskModel
+from ..risk import RiskModel, one_thread
 from .blending import Baseline
 from .book import ModelBook
-from .learners import Forecast, RefitTask, refit
+from .learners import Forecast, RefitTask, refit_all
 from .records import FittedModels
-from .ridge import LIGHTNESS, Ridge, RunningSums
+from .ridge import LIGHTNESS, Ridge, RunningSums, running_sums
 from .sample import Sample, build_sample
-from .selection import Shadows, best_speed, cost_blind, shadows, weigh
+from .selection import Shadows, best_speed, cost_blind, long_shadow, shadows, weigh
 
 _HEDGED_ODDS = 1 / 3
 """A hedge of estimated components adds trades and noise, so it has to earn its place."""
@@ -69,25 +70,26 @@ class ModelWalk:
     baseline: Baseline
 
 
+@one_thread()
 def walk_model(
     panel: Panel, protocol: Protocol, executor: Executor, fitted: FittedModels | None = None
 ) -> ModelWalk:
     """`fitted` has the trees of an earlier walk on the same first bars, to be used again."""
-    rules, risk = protocol.alpha, RiskModel(panel, protocol)
+    rules, risk = protocol.alpha, RiskModel(panel, protocol, executor)
     book, periods = ModelBook(panel, protocol, risk), _schedule(protocol, len(panel.timestamps))
-    sample = build_sample(panel, protocol, protocol.vocabulary.inputs, risk)
+    sample = build_sample(book, protocol.vocabulary.inputs, executor)
     speeds, year = sorted(rules.speeds), protocol.task.bars_per_year
 
     def by_row(values: Sequence[float] | Floats) -> Matrix:
         return risk.sections.spread(_by_bar(values, periods))
 
-    ridge = _walk_ridge(sample, book, protocol, periods)
+    ridge = _walk_ridge(sample, protocol, periods, executor)
     hedged, forecasts, trees = by_row(ridge.weights[:, 1].sum(axis=(1, 2))), [], list[Forecast]()
     for name in rules.models:
         if name == "ridge":
             forecasts.append(ridge.forecast)
             continue
-        parts = executor.map(refit, sample, _tasks(name, ridge, protocol, periods, fitted))
+        parts = refit_all(sample, _tasks(name, ridge, protocol, periods, fitted), executor)
         trees = parts if name == "lightgbm" else trees
         before = np.zeros(sample.starts[periods[0].bars.start], np.float32)
         raw = np.concatenate([before, *(part.values for part in parts)])
@@ -100,17 +102,21 @@ def walk_model(
     blend = np.array([weigh(models, period.known) for period in periods]) @ mixes
     scores = np.sum([by_row(w) * x for w, x in zip(blend.T, even, strict=True)], axis=0)
 
-    def best_speeds(long_only: bool) -> list[int]:
-        tried = shadows(book, scores, speeds, long_only)
-        return [speeds[best_speed(tried, period.known, year)] for period in periods]
-
-    chosen = [best_speeds(False), *([best_speeds(True)] if book.long_only else [])]
+    tried = [shadows(book, scores, speeds)]
+    if book.long_only:
+        tried += [Shadows.of(executor.map(_long_shadow, (book, scores), speeds))]
+    chosen = [[speeds[best_speed(own, one.known, year)] for one in periods] for own in tried]
     by_bar = np.maximum([_by_bar(own, periods) for own in (chosen[0], chosen[-1])], 1)
     blind = [cost_blind([*ridge.shadows, *models], one.known, one.bars) for one in periods]
     gross = np.concatenate([np.zeros(periods[0].bars.start), *blind])
     return ModelWalk(
         book, periods, ridge, trees, blend, chosen[-1], Baseline(scores, by_bar, gross)
     )
+
+
+def _long_shadow(forecast: tuple[ModelBook, Matrix], speed: int) -> BacktestResult:
+    book, scores = forecast
+    return long_shadow(book, book.aims(scores), speed)
 
 
 def _schedule(protocol: Protocol, bars: int) -> list[RefitPeriod]:
@@ -129,54 +135,68 @@ def _by_bar(values: Sequence[float] | Floats, periods: Sequence[RefitPeriod]) ->
     return np.append(np.zeros(periods[0].bars.start), np.repeat(values, lengths))
 
 
+class _RidgeTask(NamedTuple):
+    """One label's candidates, through every refit."""
+
+    hedged: bool
+    horizon: int
+    sums: RunningSums
+    families: list[str]
+    usable: Mask
+    bars: list[slice]
+
+
 def _walk_ridge(
-    sample: Sample, book: ModelBook, protocol: Protocol, periods: Sequence[RefitPeriod]
+    sample: Sample, protocol: Protocol, periods: Sequence[RefitPeriod], executor: Executor
 ) -> RidgeWalk:
-    rules, risk, delay = protocol.alpha, book.risk, protocol.portfolio.delay
+    horizons, bars = protocol.alpha.horizons, [period.bars for period in periods]
     families = [one.family for one in protocol.vocabulary.inputs]
-    ends = [period.bars.start for period in periods]
-    sums = [RunningSums(sample, risk, hedged, ends) for hedged in (False, True)]
-    ics = np.array([_ics(sums[0], end, protocol) for end in ends])
+    sums = running_sums(sample, [one.start for one in bars], executor)
+    ics = np.array([_ics(sums[0], number, protocol) for number in range(len(periods))])
     usable, leaks = ics <= protocol.checks.leakage, ics > protocol.checks.leakage
-    candidates = list(product((False, True), enumerate(rules.horizons), LIGHTNESS))
-
-    coefficients = np.zeros((len(periods), len(candidates), len(families)))
-    forecasts = np.zeros((len(candidates), len(risk.sections)), np.float32)
-    for number, period in enumerate(periods):
-        rows = risk.sections.rows(period.bars)
-        inputs = sample.inputs(rows).astype(np.float64)
-        for first in range(0, len(candidates), len(LIGHTNESS)):
-            hedged, (label, horizon), _ = candidates[first]
-            place = slice(first, first + len(LIGHTNESS))
-            moments = sums[hedged].before(ends[number], label, purged=delay + horizon - 1)
-            fitted = Ridge(families, horizon).fit(moments, usable[number])
-            coefficients[number, place] = fitted.coefficients
-            forecasts[place, rows] = risk.neutral(fitted.predict(inputs), hedged, ends[number])
-
-    # A slow forecast is not worth trading fast.
-    tried = [
-        shadows(
-            book, forecast, [s for s in rules.speeds if 2 * s >= horizon] or [max(rules.speeds)]
-        )
-        for forecast, (_, (_, horizon), _) in zip(forecasts, candidates, strict=True)
+    tasks = [
+        _RidgeTask(hedged, horizon, own, families, usable, bars)
+        for hedged in (False, True)
+        for horizon, own in zip(horizons, sums[hedged], strict=True)
     ]
-    prior = np.array([_HEDGED_ODDS if hedged else 1 for hedged, *_ in candidates])
+    found = executor.map(_ridge_candidates, sample, tasks)
+    tried = [one for _, own in found for one in own]
+    prior = np.repeat([1, _HEDGED_ODDS], len(tried) // 2)
     weights = np.array([weigh(tried, period.known, prior) for period in periods])
-    mixed = np.zeros(len(risk.sections), np.float32)
-    for period, own in zip(periods, weights, strict=True):
-        rows = risk.sections.rows(period.bars)
-        mixed[rows] = own @ forecasts[:, rows]
-    mean = np.einsum("pc,pci->pi", weights, coefficients)
-    shares = mean[-1] * (sums[0].before(ends[-1], 0, 0).gram @ mean[-1])
-    shaped = weights.reshape(len(periods), 2, len(rules.horizons), len(LIGHTNESS))
-    return RidgeWalk(mixed, shaped, mean, usable, leaks[-1], shares, tried)
+    weights = weights.reshape(len(periods), 2, len(horizons), len(LIGHTNESS))
+
+    # Forecasts are linear in the coefficients, so the mix needs no candidate's forecast again.
+    coefficients = np.stack([own for own, _ in found], axis=1).reshape(*weights.shape, -1)
+    plain, hedged = np.einsum("phlc,phlci->hpi", weights, coefficients)
+    mixed = sample.book.risk.neutral(sample.weighted(plain, bars), hedged=False)
+    mixed += sample.book.risk.neutral(sample.weighted(hedged, bars), hedged=True)
+    mean = plain + hedged
+    shares = mean[-1] * (sums[0][0].before(-1, 0).gram @ mean[-1])
+    return RidgeWalk(mixed, weights, mean, usable, leaks[-1], shares, tried)
 
 
-def _ics(sums: RunningSums, end: int, protocol: Protocol) -> Floats:
+@one_thread()
+def _ridge_candidates(sample: Sample, task: _RidgeTask) -> tuple[Floats, list[Shadows]]:
+    """Their coefficients, by period and by penalty, and their shadow books."""
+    book, ridge = sample.book, Ridge(task.families, task.horizon)
+    purged, speeds = book.settings.portfolio.delay + task.horizon - 1, book.settings.alpha.speeds
+    coefficients = np.array(
+        [
+            ridge.fit(task.sums.before(number, purged), usable).coefficients
+            for number, usable in enumerate(task.usable)
+        ]
+    )
+    # A slow forecast is not worth trading fast.
+    slow = [speed for speed in speeds if 2 * speed >= task.horizon] or [max(speeds)]
+    forecasts = (sample.weighted(own, task.bars) for own in coefficients.swapaxes(0, 1))
+    return coefficients, [shadows(book, book.risk.neutral(x, task.hedged), slow) for x in forecasts]
+
+
+def _ics(sums: Sequence[RunningSums], refit: int, protocol: Protocol) -> Floats:
     """The size of each input's IC so far, at the shortest horizon. NaN if it has not varied."""
     horizons = protocol.alpha.horizons
     shortest, purged = horizons.index(min(horizons)), protocol.portfolio.delay + min(horizons) - 1
-    gram, products = sums.before(end, shortest, purged)
+    gram, products = sums[shortest].before(refit, purged)
     variances = np.where(np.diag(gram) > 1e-6, np.diag(gram), np.nan)
     return np.asarray(np.abs(products.sum(axis=0)) / variances**0.5)
 

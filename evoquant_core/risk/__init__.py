@@ -7,3 +7,4 @@ from .model import RiskModel
 from .neutralisation import Neutraliser, residualise
 from .sections import CrossSections
 from .styles import CARRIERS, MARKET_VALUE, STYLES
+from .threads import one_thread

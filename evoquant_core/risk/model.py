@@ -1,30 +1,37 @@
 """The risks that the alpha model's labels and weights are scaled by, and made neutral to."""
 
+from collections.abc import Sequence
+from itertools import chain
+from typing import NamedTuple
+
 import numpy as np
 
-from ..arrays import Codes, Mask, Matrix
+from ..arrays import Codes, Floats, Mask, Matrix, read_only
 from ..data import Panel
+from ..executor import Executor, InProcess
 from ..market import MarketView
 from ..protocol import Settings
 from .estimates import traded_value, volatility
 from .exposures import beta_ranks, centred_ranks
 from .neutralisation import Neutraliser
 from .sections import CrossSections
+from .threads import one_thread
 
 _FLOOR = 0.1
 """No volatility is taken to be below this quantile of its bar's: a stale price is not riskless."""
 _COMPONENTS = 15
 _ASSETS_EACH = 4
 """The fewest members for each style or sector that is removed. A component needs three times so."""
+_ESTIMATES_A_TASK = 12
 
 
 class RiskModel:
     """Each bar's estimates read no later bar. Arrays have a value for each row of `sections`."""
 
-    def __init__(self, panel: Panel, settings: Settings) -> None:
+    def __init__(self, panel: Panel, settings: Settings, executor: Executor | None = None) -> None:
         window = max(settings.terminals.horizons[2], 20)
         risk = _floored(volatility(panel, window, window // 3), panel.universe)
-        self.universe: Mask = panel.universe & (risk > 0)
+        self.universe: Mask = read_only(panel.universe & (risk > 0))
         self.sections = sections = CrossSections(self.universe)
         self.volatility = sections.gather(risk)
 
@@ -40,13 +47,22 @@ class RiskModel:
         removed = [
             x * (members >= _ASSETS_EACH * (n + 2)) for n, x in enumerate(self.styles.values())
         ]
-        removed += list(self._components(panel, 4 * window, window // 3))
+        components = self._components(panel, 4 * window, window // 3, executor or InProcess())
+        removed += list(components)
+        self._hedges = len(components)
         groups = self._sectors(panel, members)
         self._neutraliser = Neutraliser(sections, removed, groups, np.reciprocal(self.volatility))
 
-    def neutral(self, scores: Matrix, hedged: bool, first_bar: int = 0) -> Matrix:
+    def neutral(self, scores: Matrix, hedged: bool) -> Matrix:
         """Free of the market, the styles and the sectors; if `hedged`, of the components too."""
-        return self._neutraliser.residuals(scores, None if hedged else len(self.styles), first_bar)
+        return self._neutraliser.residuals(scores, None if hedged else len(self.styles))
+
+    def directions(self, bar: int) -> tuple[Floats, int]:
+        """What `neutral` removes on one bar, as orthonormal vectors or zeros, and how many of the
+        first of them it removes if it does not hedge.
+        """
+        vectors = self._neutraliser.directions(bar)
+        return vectors, len(vectors) - self._hedges
 
     def _sectors(self, panel: Panel, members: Matrix) -> Codes:
         """Assets with no sector are a group like any other, so nothing can bet on that gap."""
@@ -58,30 +74,55 @@ class RiskModel:
         roomy = members >= _ASSETS_EACH * self.sections.spread(np.asarray(present, float))
         return np.where(roomy, panel.sectors[self.sections.assets] + 1, 0).astype(np.int32)
 
-    def _components(self, panel: Panel, window: int, step: int) -> Matrix:
+    def _components(self, panel: Panel, window: int, step: int, executor: Executor) -> Matrix:
         """Loadings on the leading principal components of standardised returns above the market's.
 
         They stand in for the industries and themes that no column names.
         """
         returns, assets = MarketView.of(panel).returns, self.sections.assets
         loadings = np.zeros((_COMPONENTS, len(assets)), np.float32)
-        for bar in range(step, len(returns), step):
-            members, past = self.universe[bar], returns[max(bar + 1 - window, 0) : bar + 1]
-            count = min(_COMPONENTS, members.sum() // (3 * _ASSETS_EACH), len(past) // 10)
-            if not count:
-                continue
-            moves = np.nan_to_num(past).astype(np.float64)
-            moves -= moves[:, members].mean(axis=1, keepdims=True) * (moves != 0)
-            deviations = moves.std(axis=0) + 1e-12
-            standard = (moves / deviations).clip(-4, 4)
-            own = standard[:, members]
-            if own.shape[1] < len(own):  # the smaller of the two products has the same components
-                factors = own @ np.linalg.eigh(own.T @ own)[1][:, ::-1][:, :count]
-            else:
-                factors = np.linalg.eigh(own @ own.T)[1][:, ::-1][:, :count]
+        bars = range(step, len(returns), step)
+        tasks = [bars[i : i + _ESTIMATES_A_TASK] for i in range(0, len(bars), _ESTIMATES_A_TASK)]
+        found = executor.map(_estimate, _History(returns, self.universe, window), tasks)
+        for bar, own in zip(bars, chain.from_iterable(found), strict=True):
             rows = self.sections.rows(slice(bar, min(bar + step, len(returns))))
-            loadings[:count, rows] = (factors.T @ standard * deviations)[:, assets[rows]]
+            loadings[: len(own), rows] = own[:, assets[rows]]
         return loadings[: int(loadings.any(axis=1).sum())]
+
+
+class _History(NamedTuple):
+    returns: Matrix
+    universe: Mask
+    window: int
+
+
+@one_thread()
+def _estimate(history: _History, bars: Sequence[int]) -> list[Matrix]:
+    returns, universe, window = history
+    return [_loadings(returns[max(t + 1 - window, 0) : t + 1], universe[t]) for t in bars]
+
+
+def _loadings(past: Matrix, members: Mask) -> Matrix:
+    """Components by assets."""
+    if not (count := min(_COMPONENTS, members.sum() // (3 * _ASSETS_EACH), len(past) // 10)):
+        return np.zeros((0, len(members)), np.float32)
+    moves = np.where(np.isnan(past), 0, past).astype(np.float64)
+    moves -= moves[:, members].mean(axis=1, keepdims=True) * (moves != 0)
+    deviations = moves.std(axis=0) + 1e-12
+    standard = (moves / deviations).clip(-4, 4)
+    own = standard[:, members]
+    if own.shape[1] < len(own):  # the smaller of the two products has the same components
+        factors = own @ _leading(own.T @ own, count)
+    else:
+        factors = _leading(own @ own.T, count)
+    return np.asarray(factors.T @ standard * deviations, np.float32)
+
+
+def _leading(gram: Floats, count: int) -> Floats:
+    """So many eigenvectors, the first first."""
+    from scipy.linalg import eigh
+
+    return np.asarray(eigh(gram, subset_by_index=(len(gram) - count, len(gram) - 1))[1][:, ::-1])
 
 
 def _floored(risk: Matrix, universe: Mask) -> Matrix:

@@ -24,23 +24,34 @@ class Neutraliser:
         self, sections: CrossSections, exposures: Sequence[Matrix], groups: Codes, scale: Matrix
     ) -> None:
         """A missing exposure counts as 0, so centre them. Groups count from 0."""
-        self._starts, self._groups, self._scale = sections.starts, groups, scale
-        self._basis = np.zeros((len(exposures), len(sections)), np.float32)
+        self._starts = sections.starts
+        self._groups, self._scale = read_only(groups), read_only(scale)
+        basis = np.zeros((len(exposures), len(sections)), np.float32)
         for place, exposure in enumerate(exposures):
-            self._basis[place] = np.nan_to_num(exposure) * scale
+            basis[place] = np.where(np.isnan(exposure), 0, exposure) * scale
         self._widest = int(np.diff(self._starts).max(initial=0))
         self._count = groups.max(initial=0) + 1
-        _orthonormalise(self._basis, self._starts, groups, scale, *self._room())
+        _orthonormalise(basis, self._starts, self._groups, self._scale, *self._room())
+        self._basis = read_only(basis)
 
-    def residuals(self, values: Matrix, exposures: int | None = None, first_bar: int = 0) -> Matrix:
+    def directions(self, bar: int) -> Floats:
+        """What is removed on one bar, as orthonormal vectors or zeros: the exposures come last."""
+        rows = slice(self._starts[bar], self._starts[bar + 1])
+        groups, scale = self._groups[rows], self._scale[rows].astype(float)
+        vectors = np.zeros((self._count + len(self._basis), len(scale)))
+        sizes = np.sqrt(np.bincount(groups, scale * scale))
+        vectors[groups, np.arange(len(scale))] = scale / sizes[groups]
+        vectors[self._count :] = self._basis[:, rows]
+        return vectors
+
+    def residuals(self, values: Matrix, exposures: int | None = None) -> Matrix:
         """Of one series, or of one in each row of a matrix. Whatever is spanned becomes just 0.
 
-        Only so many of the first `exposures` are removed. `values` begin with `first_bar`.
+        Only so many of the first `exposures` are removed.
         """
         rest = np.array(values, np.float32, order="C", ndmin=2)
-        starts = self._starts[first_bar:]
-        starts = starts[: starts.searchsorted(starts[0] + rest.shape[1], "right")]
-        _remove(rest, self._basis[:exposures], starts, self._groups, self._scale, *self._room())
+        basis = self._basis[:exposures]
+        _remove(rest, basis, self._starts, self._groups, self._scale, *self._room())
         return rest.reshape(values.shape)
 
     def _room(self) -> tuple[Floats, Floats]:
@@ -132,7 +143,7 @@ def _remove(
 ) -> None:
     for t in range(len(starts) - 1):
         for i in range(len(series)):
-            values = series[i, starts[t] - starts[0] : starts[t + 1] - starts[0]]
+            values = series[i, starts[t] : starts[t + 1]]
             kept = 1.0 if _residual(values, basis, starts[t], groups, scale, rest, sums) else 0.0
             for j in range(len(values)):
                 values[j] = kept * rest[j]

@@ -5,7 +5,7 @@ from typing import TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from ..arrays import Mask, Matrix
+from ..arrays import Mask, Matrix, read_only
 
 _Scalar = TypeVar("_Scalar", bound=np.generic)
 
@@ -15,7 +15,7 @@ class CrossSections:
 
     def __init__(self, universe: Mask) -> None:
         self.shape, self._cells = universe.shape, np.flatnonzero(universe)
-        self.starts: NDArray[np.int64] = np.append(0, universe.sum(axis=1).cumsum())
+        self.starts: NDArray[np.int64] = read_only(np.append(0, universe.sum(axis=1).cumsum()))
         """Each bar's first row, and then the count of all rows."""
 
     def __len__(self) -> int:
@@ -34,7 +34,7 @@ class CrossSections:
 
     def scatter(self, values: Matrix, blank: float = np.nan) -> Matrix:
         matrix = np.full(self.shape, blank, np.float32)
-        matrix.put(self._cells, values)
+        matrix.ravel()[self._cells] = values
         return matrix
 
     def spread(self, by_bar: NDArray[np.float64]) -> Matrix:

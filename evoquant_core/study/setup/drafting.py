@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from ...alpha.learners import LEARNERS
+from ...alpha.learners import BUILT_IN, LEARNERS
 from ...data import Bars, Panel
 from ...discovery.vocabulary import check_known, choose_vocabulary, with_model_vocabulary
 from ...errors import SettingsError
@@ -36,7 +36,7 @@ def draft_protocol(
     check_known("admission.binding", settings.admission.binding, known)
     checks = checks_of(extensions or {}, agents=bool(settings.round_size))
     check_known(
-        "alpha.models", settings.alpha.models, {"ridge", *LEARNERS} - foreign(extensions or {})
+        "alpha.models", settings.alpha.models, {*BUILT_IN, *LEARNERS} - foreign(extensions or {})
     )
     if "selection" not in settings.admission.binding:
         raise SettingsError("admission.binding must include selection: without it, luck passes.")
