@@ -1,5 +1,7 @@
-"""Writes the pages on options, operators, terminals, checks and settings from their definitions."""
+"""Writes the pages on options, settings, operators, terminals, checks and the Python API."""
 
+import inspect
+import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from functools import reduce
@@ -7,9 +9,11 @@ from pathlib import Path
 
 import typer
 
+import evoquant
 from evoquant.cli import app
 from evoquant_core.evidence.checks import CHECKS
 from evoquant_core.expr import OPERATORS, operators
+from evoquant_core.expr.dialects import qlib, wq101
 from evoquant_core.protocol import PRESETS, Settings, configure, setting_fields
 from evoquant_core.protocol.cards import HORIZONS
 from evoquant_core.terminals import LIBRARY, Recipe, published_cards
@@ -22,6 +26,11 @@ NOTICE = "<!-- Written by `make docs` from the source. Edit it there. -->"
 def table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
     lines = [header, ["---"] * len(header), *rows]
     return "\n".join(f"| {' | '.join(c.replace('|', '&#124;') for c in row)} |" for row in lines)
+
+
+def prose(docstring: str) -> str:
+    """Each paragraph, and each item of a list, on one line."""
+    return re.sub(r"(?<!\n)\n(?!\n|- ) *", " ", inspect.cleandoc(docstring))
 
 
 def commands(command, words: tuple[str, ...] = ()) -> Iterator[tuple[str, object]]:
@@ -40,10 +49,10 @@ def option_page() -> list[str]:
     rows = {n: [row(one, typer.Context(c)) for one in c.params] for n, c in found.items()}
     uses = Counter(one for own in rows.values() for one in own)
     shared, header = [one for one, count in uses.items() if count > 2], ("Option", "Meaning")
-    parts = ["# Options", "[Commands](commands.md) has the overview, the exit codes and the JSON."]
+    parts = ["# Options", "[Commands](commands.md) has the exit codes and the JSON."]
     parts += ["## Shared", table(header, shared)]
     for name, command in found.items():
-        parts += [f"## {name}", " ".join(command.help.split())]
+        parts += [f"## {name}", prose(command.help)]
         if own := [one for one in rows[name] if one not in shared]:
             parts.append(table(header, own))
         if common := [one[0].strip("`").split()[0] for one in rows[name] if one in shared]:
@@ -72,7 +81,7 @@ def operator_page() -> list[str]:
             if op.twin.__module__ == module.__name__
         ]
         parts += [f"## {title}", table(("Operator", "Value", "Searched"), rows)]
-    return parts
+    return [*parts, "## Qlib", prose(qlib.__doc__), "## WorldQuant 101", prose(wq101.__doc__)]
 
 
 def terminal_page() -> list[str]:
@@ -92,7 +101,7 @@ def terminal_page() -> list[str]:
         "A column of the same name comes first, except for `returns`. `vwap` is missing where it "
         "falls outside the bar's range, since money and volume are then on different bases. "
         "`vwap_proxy`, the typical price, is for [formulas that need a "
-        "`vwap`](dialects.md#without-a-vwap) "
+        "`vwap`](operators.md#worldquant-101) "
         "where the data has none. The search does not use it.",
         table(("Field", "Formula"), derived),
     ]
@@ -113,9 +122,9 @@ def terminal_page() -> list[str]:
         parts += [f"## {family}", recipes(one for one in LIBRARY if one.family == family)]
     parts += [
         "## Further inputs of the alpha model",
-        "[The model](alpha-model.md#inputs) takes these where their fields exist. Any formula can "
-        "name them, but the search does not start from them. They are model-written restatements "
-        "of published effects, and no replications.",
+        "[The model](verdict.md#how-the-model-works) takes these where their fields exist. Any "
+        "formula can name them, but the search does not start from them. They are model-written "
+        "restatements of published effects, and no replications.",
         recipes(ANOMALIES),
     ]
     cards = [
@@ -130,7 +139,7 @@ def terminal_page() -> list[str]:
     return [
         *parts,
         "## Published cards",
-        "These join a search only through [the queue](cards.md#the-queue), in this order. Each "
+        "These join a search only through [a trial](search.md#cards), in this order. Each "
         "restates an effect as one formula over bars. They are model-written from knowledge of the "
         "literature and were not compared with the papers' text, so take a title as a pointer and "
         "a formula as an approximation.",
@@ -147,7 +156,11 @@ def check_page() -> list[str]:
         "# Checks",
         "Every finalist meets every check of its study, in the order of their numbers. "
         "Each gives a statistic, a threshold, a verdict and a sentence, which `explain` prints. "
-        "[The method](method.md#gate-1) says how they make a status.",
+        "[The search](search.md#checks-and-admission) says how they make a status. A *carrier* "
+        "is a known effect: momentum, reversal, volatility, size, liquidity, beta or one of "
+        "`evidence.carriers`. A failure also names the *layer* to review: the data (L0), the "
+        "terminals (L1), the search (L2), the formula's logic (L3), its robustness (L4), the "
+        "library (L5) or the trading (L6).",
         table(
             ("Verdict", "Means", "If the check binds"),
             [
@@ -184,7 +197,7 @@ def settings_page() -> list[str]:
     def value(preset: str, key: str) -> str:
         found = reduce(getattr, key.split("."), configure(preset, {}))
         if found is None:
-            return "derived"
+            return "not set"
         if key == "admission.binding":
             return "see [Checks](checks.md)"
         if isinstance(found, tuple):
@@ -211,6 +224,24 @@ def settings_page() -> list[str]:
     ]
 
 
+def api_page() -> list[str]:
+    def entry(name: str, thing) -> list[str]:
+        if inspect.isclass(thing):
+            return [f"## {name}", prose(thing.__doc__)]
+        signature = inspect.signature(thing)
+        given = [x for x in signature.parameters.values() if x.name != "self"]
+        bare = inspect.Signature([x.replace(annotation=x.empty) for x in given])
+        return [f"`{name}{bare}`", prose(thing.__doc__)]
+
+    public = {name: getattr(evoquant, name) for name in evoquant.__all__ if name[0] != "_"}
+    parts = ["# The Python API", "[Python](python.md) shows these names in use.", "## Functions"]
+    for name, thing in sorted(public.items(), key=lambda item: inspect.isclass(item[1])):
+        parts += entry(name, thing)
+    for name in (name for name in vars(evoquant.Study) if name[0] != "_"):
+        parts += entry(f"Study.{name}", getattr(evoquant.Study, name))
+    return parts
+
+
 def pages() -> dict[str, str]:
     made = {
         "options": option_page(),
@@ -218,6 +249,7 @@ def pages() -> dict[str, str]:
         "terminals": terminal_page(),
         "checks": check_page(),
         "settings": settings_page(),
+        "api": api_page(),
     }
     return {f"{name}.md": "\n\n".join([NOTICE, *parts]) + "\n" for name, parts in made.items()}
 

@@ -114,6 +114,8 @@ def compare(
     `formulas` is a list, a mapping by name, or a file. One that cannot be used gets a warning and
     a row with its `error`. With a fitted `study` they are compared with its alpha model too and,
     if there is no `panel`, on its own bars. `settings` are by dotted key.
+
+    The columns are those that `evoquant eval --help` describes.
     """
     from evoquant_core.report.files import HTML, check_destination, write_file
     from evoquant_core.study.records.store import StudyStore

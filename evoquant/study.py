@@ -157,7 +157,11 @@ class Study:
         return frames.verdicts(self._now().library())
 
     def finalists(self, cycle: int | None = None) -> pd.DataFrame:
-        """By id, with the development figures. By default, those of the latest cycle."""
+        """The finalists of a cycle, by default the latest, indexed by id.
+
+        The columns are `expression`, `outcome`, `external`, `p_value`, `flags`, `stopped_by`,
+        `train_ir` and the development figures.
+        """
         return frames.verdicts(completed_record(self._now(), cycle).verdicts)
 
     def trials(self) -> pd.DataFrame:
@@ -180,7 +184,8 @@ class Study:
     def open_holdout(self) -> pd.DataFrame:
         """The library's holdout figures, by id. The opening is recorded, and cannot be undone.
 
-        From then on, `status` has the alpha model's.
+        Beside the figures stand `expression`, `external`, `confirmed` and `required_ir`. From then
+        on, `status` has the alpha model's figures.
         """
         return frames.transfers(open_holdout(self._now()))
 

@@ -30,9 +30,8 @@ def test_the_reference_pages_are_current():
 @pytest.mark.parametrize(
     ("page", "command"),
     [
-        ("results.md", "experiments.py unread work --results results"),
-        ("alpha-benchmarks.md", "alpha_rates.py results/alpha_rates.jsonl"),
-        ("alpha-benchmarks.md", "past_worlds.py results/past_worlds.jsonl"),
+        ("benchmarks.md", "alpha_rates.py results/alpha_rates.jsonl"),
+        ("benchmarks.md", "past_worlds.py results/past_worlds.jsonl"),
         ("benchmarks.md", "calibration.py results/calibration.jsonl unread"),
     ],
 )
@@ -45,15 +44,6 @@ def test_the_published_tables_are_those_of_the_kept_outcomes(page, command, tmp_
     published = (ROOT / "docs" / page).read_text(encoding="utf-8")
     assert tables
     assert [table for table in tables if table not in published] == []
-
-
-def test_the_python_example_runs(noise, tmp_path, monkeypatch, capsys):
-    monkeypatch.chdir(tmp_path)
-    noise.prices.to_parquet("prices.parquet")
-    page = (ROOT / "docs/python.md").read_text(encoding="utf-8")
-    Path("example.py").write_text(re.search(r"```python\n(.*?)```", page, re.DOTALL)[1])
-    runpy.run_path("example.py")
-    assert "cs_rank(momentum_60)" in capsys.readouterr().out
 
 
 @pytest.mark.parametrize(

@@ -75,7 +75,12 @@ def calibrate(
     ray_address: opt.RayAddress = None,
     as_json: opt.Json = False,
 ) -> None:
-    """Measure false verdicts and power on the study's own data, reshuffled. It resumes."""
+    """Measure false verdicts and power on the study's own data, reshuffled. It resumes.
+
+    If none admits anything, 20 studies of noise bound the rate of false admissions below 17%, and
+    72 below 5%. The studies use no language model and none of your cards. Larger counts add to
+    those already done.
+    """
     from evoquant_core.report.render import evidence
     from evoquant_core.report.views import status
     from evoquant_core.simulation import calibration

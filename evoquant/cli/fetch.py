@@ -49,7 +49,21 @@ def yahoo(
     ] = True,
     as_json: opt.Json = False,
 ) -> None:
-    """Daily bars with adjusted closes. Yahoo has no delisted names."""
+    """Daily bars with adjusted closes. Yahoo has no delisted names.
+
+    The folder gets a `SYMBOL.parquet` for each symbol, `fetch.json` with the request and whether it
+    `finished`, and `.fetch/` with what a later run needs. Run the command again to resume, with a
+    later `--end` to extend, or with other symbols to add them. Vendors revise history, so keep the
+    folder to reproduce a study.
+
+    Yahoo rescales its history after each split and dividend, so an extension replaces a symbol's
+    whole file. If the new answer lacks more than five stored bars, as after a delisting, the old
+    file is kept.
+
+    yfinance's repairs judge from later prices too, and can take a real move for an error, so check
+    the bars that the warnings name. A folder that was begun without repairs stays so. yfinance
+    answers Yahoo's cookie consent form, and keeps the cookie in your user cache.
+    """
     from evoquant_core.fetch import LARGE_CAPS, Scope, Yahoo, fetch, gather_symbols
 
     scope = Scope.parse("yahoo", "1d", start, end, repair)
@@ -82,7 +96,21 @@ def binance(
     ] = False,
     as_json: opt.Json = False,
 ) -> None:
-    """Spot or futures bars from Binance's public archive. It needs no account."""
+    """Spot or futures bars from Binance's public archive. It needs no account.
+
+    The folder is as for `fetch yahoo`, and each file from `data.binance.vision` must match its
+    checksum. Bars are stamped with their open in UTC, and also have `quote_volume`, `trades`,
+    `taker_buy_volume` and `taker_buy_quote_volume`. The intervals are 1m, 3m, 5m, 15m, 30m, 1h, 2h,
+    4h, 6h, 8h, 12h and 1d.
+
+    Futures have a `funding_rate` on the bar that opens at each settlement, and a daily bar has the
+    sum of the 24 hours up to its open. Rates are published by the month, so the current month has
+    none. Contracts settle every 1, 4 or 8 hours. The built-in funding terminals allow for that, and
+    a formula of your own must too.
+
+    COIN-M contracts such as `BTCUSD_PERP` are converted to a volume in coins and a quote volume in
+    dollars. Margin in coins is not modelled.
+    """
     from evoquant_core.fetch import Binance, Scope, fetch, gather_symbols
 
     scope = Scope.parse("binance-futures" if futures else "binance-spot", interval, start, end)

@@ -55,7 +55,22 @@ def evaluate(
     ] = None,
     as_json: opt.Json = False,
 ) -> None:
-    """Score one formula, or compare a file of them, with no search and no server."""
+    """Score one formula, or compare a file of them, with no search and no server.
+
+    A comparison has a row for each formula, under the sign that you gave it, with its `name`,
+    `expression`, `id` and figures. A line that cannot be used has an `error`, and a doubtful one a
+    `warning`.
+
+    `rank_ic_1`, `rank_ic_5`, `rank_ic_10` and `rank_ic_20` are its rank ICs over so many bars.
+    `quintile_1` to `quintile_5` are the gross returns of its fifths above their mean. `p_value`
+    tests that its net return is above 0, and `p_adjusted` corrects that for the number of formulas.
+    `rank_ic_t` and `rank_ic_p_adjusted` test its rank IC in either direction. `nearest` and
+    `nearest_correlation` give the formula whose returns are most like its own.
+
+    `--study` adds `model_correlation` and `model_ir`. `combined_ir` is the net IR of the best fixed
+    mix of the formula and the model, and `added_ir` is its lead over the model; hindsight flatters
+    both. `added_t` and `added_p_adjusted` test the return that the model does not explain.
+    """
     if (expression is None) == (file is None):
         raise FormulaError("Give either one formula, or a file of them with --file.")
     if data is None and study is None:

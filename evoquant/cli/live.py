@@ -37,7 +37,17 @@ def ingest(
     ] = False,
     as_json: opt.Json = False,
 ) -> None:
-    """Append new bars and membership changes to the vault. Doing it twice changes nothing."""
+    """Append new bars and membership changes to the vault. Doing it twice changes nothing.
+
+    A bar looks wrong if its close is 60 times the last or in another unit, if a price is off by a
+    factor of 7.5 on usual volume and is no clear split, or if its open or close lies 5% outside its
+    range. So does a bar on which most assets double or halve, or trade 30 times more or less than
+    usual. Smaller jumps only get a warning.
+
+    `--universe` has the last word on the symbols that it names, and the others keep their
+    membership. A known symbol keeps its first sector. If another asset already has the new name of
+    a rename, move it aside first, as in `--rename META=META.old`.
+    """
     from evoquant_core.data.renaming import parse_renames
     from evoquant_core.live import ingestion
     from evoquant_core.live.ingestion import Delivery

@@ -20,7 +20,22 @@ def learn(
     settings: opt.SetLlm = None,
     dialect: opt.Dialect = "native",
 ) -> None:
-    """Turn papers and notes into reference cards, and queue them for trial."""
+    """Turn papers and notes into reference cards, and queue them for trial.
+
+    A file of cards has a `[[card]]` table for each. A card needs a `name`, a `mechanism` that says
+    why it should predict, a `formula` that is free of units, and an `example`. Its `kind` is
+    `terminal` (the default) or `operator`, and `family`, `source` and `quotation` are optional.
+
+    In the formula, `w` is the window and `x` is an operator's argument. A terminal lists the
+    `fields` that it reads, where `returns` counts as `close`. Its `window` is a number of bars, or
+    `short`, `medium` (the default), `long` or `longest` of `terminals.horizons`.
+
+    The example has a `window`, `inputs` with the oldest bar first, and the value `expected` on the
+    last bar. For several assets, give each bar as a list; the first asset is checked.
+
+    A factor that may owe something to your card is marked `external`, since the card may have been
+    written with these dates in view. An operator's name cannot be used in `submit`.
+    """
     from evoquant_core.report.render import learning
     from evoquant_core.study.run.learning import learn
 

@@ -61,7 +61,18 @@ def audit_signal(
     report: _Report = None,
     as_json: opt.Json = False,
 ) -> None:
-    """Test whether scores predict returns beyond known styles and sectors."""
+    """Test whether scores predict returns beyond known styles and sectors.
+
+    Scores may be on any scale, and a blank one is left out. The runs of a configuration are
+    z-scored on each date and averaged. With several runs it also shows how far they agree. With
+    several configurations it compares the leader with each other one, and tests whether a run's
+    nearest twin is of its own configuration.
+
+    Accounts may have `revenue`, `gross_profit`, `operating_income`, `net_income`,
+    `operating_cash_flow`, `equity`, `assets`, `debt`, `cash` and `shares`, by quarter or by year.
+    Shares must be adjusted for the same splits as the closes. A filing is used for 400 days, and
+    one that is dated no later than its period waits for 90.
+    """
     from evoquant_core.report.files import HTML, check_destination, write_file
     from evoquant_core.report.render.scores import summary
     from evoquant_core.signal_audit.auditing import AuditSettings, audit_scores
@@ -122,6 +133,26 @@ def rate(
     """Have analyst agents rate companies from what was known on each date.
 
     Run again, it resumes and retries what failed. Exits 1 if it stopped early or rated nothing.
+
+    An analyst's file gives its `model` and its `scaffold`, and may give a `name`, a `temperature`
+    and a `mandate`, which says what it is to judge. The scaffold `single` rates from all the
+    evidence in one call, and `tools` first chooses up to `tool_calls` (4) look-ups among `prices`,
+    `valuation`, `filings` and `documents`. In `parallel`, a manager rates from two specialists'
+    reports. `debate` adds a bull and a bear, who argue for `debate_rounds` (1).
+
+    `verifier` checks the reports against the evidence, and is on for `parallel`. `memory` shows the
+    analyst its last three views of the company, and `feedback` adds lessons from their outcomes.
+    `strict_citations`, which is on, fails a view that misquotes its evidence. `filings` and
+    `documents` (8) say how many are shown at a time.
+
+    Accounts are as for `audit-signal`. Documents in a folder are named like
+    `AAPL_2021-03-04_call.pdf` or `AAPL/2021-03-04.md`, and one with no symbol goes to every
+    company. `llm.max_calls` and `llm.max_cost` count everything in the store.
+
+    The scores have `timestamp`, `symbol`, `score` (from -1 to 1), `config`, `run`, `conviction`,
+    `rationale`, `drivers`, `citations`, `unfounded`, `verifier`, `failure`, `model` and `hash`.
+    `verify` and `calls` take `STORE/ratings`, which keeps every prompt with what it quotes of your
+    documents.
     """
     from evoquant_core.analysts.estimating import estimate
     from evoquant_core.analysts.job import Job, RatingRequest

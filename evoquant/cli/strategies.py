@@ -45,7 +45,28 @@ def strategy(
     report: Annotated[Path | None, Option(help="Write the evidence to an .html file.")] = None,
     as_json: opt.Json = False,
 ) -> None:
-    """Choose the best strategy on the first 70% of the bars, and judge it on the rest."""
+    """Choose the best strategy on the first 70% of the bars, and judge it on the rest.
+
+    A file of rules needs `entry`, a list of conditions that must all hold, and a way out. That is
+    any condition of `exit`, a `stop_loss` or `take_profit` such as "5%", or `max_hold` in bars. It
+    holds up to `positions` (10) in equal parts of the account, and the highest `rank` goes first
+    when there are more signals than room.
+
+    A ranked book holds the `top_k` assets by the formula `rank`, which by default is the return
+    over `lookback`. It chooses every `rebalance` (21) bars, among the assets that meet the
+    conditions of `regime`.
+
+    In both, `w` stands for `lookback`, `universe` lists the symbols to use, and `name` and
+    `description` are for the report. Headings such as `[risk]` only group keys. A condition with no
+    value does not hold. `rsi_14` and `atr_14` are Wilder's.
+
+    Without opens in the data, every fill is at a close. An A-share is not sold on the day that it
+    was bought. A delisted position ties up its money for a year, and is then written off at its
+    last close. The `--trades` file has each price as your file gives it, and a `net_return` that
+    allows for splits.
+
+    `--set` takes `portfolio.cost_bps`, `costs.*`, `market.*` and `task.bars_per_year`.
+    """
     from evoquant_core.data import load_bars
     from evoquant_core.market.settings import open_market
     from evoquant_core.report.files import HTML, check_destination, write_file, write_table
@@ -107,7 +128,12 @@ def strategy_signals(
     out: Annotated[Path | None, Option(help="Write them to a .csv or .parquet file.")] = None,
     as_json: opt.Json = False,
 ) -> None:
-    """Show what a passed strategy holds, and what it buys and sells at the next open."""
+    """Show what a passed strategy holds, and what it buys and sells at the next open.
+
+    It continues the out-of-sample run, so the data must reach back to that run's warm-up. Each row
+    says `buy`, `hold` or `sell`, with the weight, stop and target. Anyone can compute an artifact's
+    seal, so only `--study` guards against a forged one.
+    """
     from evoquant_core.data import load_bars
     from evoquant_core.report.files import check_destination, write_table
     from evoquant_core.report.render.strategies import orders
@@ -144,7 +170,11 @@ def strategy_draft(
     ] = None,
     settings: opt.SetLlm = None,
 ) -> None:
-    """Have a model write a strategy's file. It sees no prices, and nothing that it writes runs."""
+    """Have a model write a strategy's file. It sees no prices, and nothing that it writes runs.
+
+    Read the draft, since nothing checks that it means what you meant. Without `--study`, the calls
+    are recorded in `strategy-calls/` beside the file.
+    """
     from evoquant_core.agents.calls import CallLedger
     from evoquant_core.agents.model import Model
     from evoquant_core.data.fields import PRICES, units_of

@@ -46,7 +46,15 @@ def walk_forward(
     ray_address: opt.RayAddress = None,
     as_json: opt.Json = False,
 ) -> None:
-    """Repeat the whole discovery at past dates, and compare proposers out of sample. It resumes."""
+    """Repeat the whole discovery at past dates, and compare proposers out of sample. It resumes.
+
+    Each study takes this one's first settings and only the bars before its date. The result gives
+    the IR of the admitted factors' book, which holds nothing while none is admitted. Beside it
+    stand the IR of the best trial with no checks at all, and the IR that this trial promised.
+
+    The ± is over seeds, which all live through the same market, so the period's own luck is given
+    apart. A difference between proposers means little unless it is large beside both.
+    """
     from evoquant_core.expr import in_dialect, read_formulas
     from evoquant_core.report.render import walk
     from evoquant_core.report.views import status

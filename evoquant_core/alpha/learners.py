@@ -42,6 +42,9 @@ def model(maker: _Maker) -> _Maker:
     """Adds a model under the name, in small letters, of a class or of a function that makes one.
 
     It needs `fit(x, y)` and `predict(x)`. A study blends it if `alpha.models` names it.
+    `x` is up to 150,000 rows of the inputs' centred ranks, with no gaps, and `y` their labels.
+    Each prediction must be finite and depend on its own row alone. The model is made anew for each
+    refit and never stored, so fix its random seed, or the study will not replay.
     """
     name = maker.__name__.lower()
     extensions.claim(name, name in (*BUILT_IN, *LEARNERS), LEARNERS)

@@ -1,4 +1,23 @@
-"""Starting settings for each kind of market. The manual's page on costs gives their sources."""
+"""Starting settings for each kind of market.
+
+The costs are starting points, and rest on these sources.
+
+- US commission is Interactive Brokers' fixed half cent on a share of $50. The spread and the borrow
+  fee are assumptions, above what is quoted for the largest stocks: half a spread of 1.5 bps, and
+  the 25 bps of "The market for borrowing stock", both read at second hand.
+- A-share commission is the 2.5 bps that backtests commonly assume, and a transfer fee of 0.1. The
+  spread is the 15 bps that the Shanghai exchange's "Abundant Market Liquidity" gives for its
+  largest stocks in 2011. The borrow fee is an assumption: published backtests use 8.5% to 10%. The
+  stamp duty's changes are as the press reported them, and its first rate is applied to all earlier
+  dates unchecked.
+- Crypto pays Binance's taker fee on perpetuals, as third parties list it, and an assumed spread.
+  Spot costs 10 bps there, and cannot be shorted for nothing.
+- The peak of square-root impact is commonly put at 0.5 to 1, and an order pays two thirds of it on
+  average. That range was read at second hand.
+
+The A-shares' hedge of beta and crypto's score weights each led by two standard errors in a
+walk-forward on development data, among thirty variants.
+"""
 
 
 def _alpha(**settings: object) -> dict[str, object]:

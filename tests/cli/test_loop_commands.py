@@ -51,7 +51,7 @@ def test_a_researchers_card_is_queued_once_and_tried(cli, study):
 
 
 def test_the_manuals_card_is_valid(cli, study):
-    page = (Path(__file__).parents[2] / "docs/cards.md").read_text(encoding="utf-8")
+    page = (Path(__file__).parents[2] / "docs/search.md").read_text(encoding="utf-8")
     Path("a.toml").write_text(re.search(r"```toml\n(.*?)```", page, re.DOTALL)[1])
     assert "2 card(s) go on trial" in cli("learn", "s", "a.toml")[1]
 

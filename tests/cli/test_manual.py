@@ -1,10 +1,11 @@
-"""The manual's commands, as they are written, and its links."""
+"""The manual's examples, as they are written, and its links."""
 
 import glob
 import re
 import runpy
 import shlex
 import shutil
+import subprocess
 from contextlib import chdir
 from pathlib import Path
 
@@ -12,18 +13,23 @@ import pandas as pd
 import pytest
 import typer
 
+import evoquant
 from evoquant.cli import app
 from evoquant_core.protocol import configure, read_overrides
 from support import LENIENT, ROOT, SMALL, finished_study
 
-PAGES = {path.name: path for path in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]}
-ELSEWHERE = re.compile(r"^evoquant (fetch|serve|deploy|rate) |llm\.|--model|--head HASH| csi ")
-"""These need a vendor, a server, a model or real data."""
+PAGES = {path.name: path for path in [*sorted(ROOT.glob("*.md")), *sorted(ROOT.glob("docs/*.md"))]}
+MEASURED = {"benchmarks.md", "results.md", "speed.md"}
+"""Their commands take hours, or real data."""
+ELSEWHERE = re.compile(r"evoquant (fetch|serve|deploy|doctor|rate)\b|llm\.model")
+"""These need a vendor, a server or a language model, so they are only parsed."""
 SIZE = SMALL | LENIENT | {"nulls.max": 3, "search.generations": 1, "search.population": 60}
-SIZE |= {"books.kinds": "equal_weight", "alpha.models": "ridge", "alpha.refit": 500}
+SIZE |= {"books.kinds": "alpha_model,equal_weight", "alpha.models": "ridge", "alpha.refit": 500}
+SIZE |= {"alpha.horizons": 5, "pool.sweep": 0.5}
 QUICKER = {
     "init": [word for key, value in SIZE.items() for word in ("--set", f"{key}={value}")],
     "run": ["--in-process"],
+    "calibrate": ["--in-process", "--noise=1", "--planted=0", "--cycles=0"],
     "walk-forward": ["--in-process", "--seeds=1", "--decisions=1", "--set=search.population=8"],
     "mandate": ["--set=orders.max_weight=1", "--set=orders.max_turnover=9"],
     "roll": ["--min-holdout", "20"],
@@ -35,37 +41,47 @@ def blocks(page, language):
     return re.findall(rf"```{language}\n(.*?)```", text, re.DOTALL)
 
 
+def shell_lines(page):
+    """Of a session, only what follows a prompt."""
+    typed = re.findall(r"^\$ (.*)", "".join(blocks(page, "console")), re.MULTILINE)
+    return typed + "".join(blocks(page, "sh")).replace("\\\n", "").splitlines()
+
+
 def commands(page):
-    lines = "".join(blocks(page, "sh")).replace("\\\n", "").splitlines()
-    return [line for line in lines if line.startswith("evoquant ")]
+    return [line for line in shell_lines(page) if line.startswith("evoquant ")]
 
 
 def runnable(page):
-    """None, on a page whose study cannot be made here."""
-    lines = commands(page)
-    if any(ELSEWHERE.search(line) and re.match("evoquant (init my|fetch)", line) for line in lines):
-        return []
-    lines.sort(key=lambda line: " roll " in line)  # It ends the study.
-    return [line for line in lines if not ELSEWHERE.search(line)]
+    starts = () if page in MEASURED else ("evoquant ", "python examples/", "printf ")
+    return [x for x in shell_lines(page) if x.startswith(starts) and not ELSEWHERE.search(x)]
 
 
 @pytest.fixture(scope="module")
 def tutorial_folder(tmp_path_factory):
-    """The files that the pages name, and a study of one cycle."""
+    """The files that the pages name, with 30 of the tutorial's stocks, and a study of one cycle."""
     folder = tmp_path_factory.mktemp("tutorial")
     with chdir(folder):
         runpy.run_path(ROOT / "examples/market.py")
+        for name in ("latest.csv", "prices.csv"):
+            bars = pd.read_csv(name, parse_dates=["Date"]).query("Ticker < 'S030'")
+            bars.to_csv(name, index=False)
+        bars.to_parquet("csi500.parquet")
         Path("examples").symlink_to(ROOT / "examples")
         Path("prices").mkdir()
         shutil.copy("prices.csv", "prices")
         Path("ideas.txt").write_text("-returns\nvolume_trend_60\n")
         Path("held.csv").write_text("symbol,shares\nS001,400\nS002,-300\n")
-        Path("my-cards.toml").write_text(blocks("cards.md", "toml")[0])
-        for name, rules in zip(("dip", "breakout"), blocks("strategies.md", "toml"), strict=False):
-            Path(f"{name}.toml").write_text(rules)
-        write_tables(pd.read_csv("prices.csv", parse_dates=["Date"]))
+        Path("my-cards.toml").write_text(blocks("search.md", "toml")[0])
+        Path("dip.toml").write_text(blocks("strategies.md", "toml")[0])
+        write_tables(bars)
         finished_study("my-study", "prices.csv", overrides=SIZE, source={"universe": "members.csv"})
     return folder
+
+
+@pytest.fixture
+def in_tutorial_folder(tutorial_folder, tmp_path, monkeypatch):
+    shutil.copytree(tutorial_folder, tmp_path, symlinks=True, dirs_exist_ok=True)
+    monkeypatch.chdir(tmp_path)
 
 
 def write_tables(bars):
@@ -85,16 +101,44 @@ def write_tables(bars):
     panel.reset_index().to_parquet("panel.parquet")
 
 
+@pytest.mark.usefixtures("in_tutorial_folder")
 @pytest.mark.parametrize("page", [page for page in PAGES if runnable(page)])
-def test_a_page_s_commands_run_in_order(page, tutorial_folder, cli, tmp_path):
-    shutil.copytree(tutorial_folder, tmp_path, symlinks=True, dirs_exist_ok=True)
+def test_a_page_s_commands_run_in_order(page, cli):
     for line in runnable(page):
-        words = shlex.split(line, comments=True)[1:]
-        words = [found for word in words for found in sorted(glob.glob(word)) or [word]]  # noqa: PTH207
-        if words[0] == "init":
-            shutil.rmtree(words[1])
-        code, _, errors = cli(*words, *QUICKER.get(words[0], ()))
-        assert code == (2 if "only if it passed" in line else 0), f"{line}\n{errors}"
+        program, *words = shlex.split(line, comments=True)
+        if program == "python":
+            runpy.run_path(words[0])
+        elif program == "printf":
+            subprocess.run(["sh", "-c", line], check=True)
+        else:
+            words = [found for word in words for found in sorted(glob.glob(word)) or [word]]  # noqa: PTH207
+            if words[0] == "init":
+                shutil.rmtree(words[1], ignore_errors=True)
+            code, _, errors = cli(*words, *QUICKER.get(words[0], ()))
+            assert code == (2 if "only if it passed" in line else 0), f"{line}\n{errors}"
+            assert "--out" not in words or Path(words[words.index("--out") + 1]).stat().st_size
+
+
+@pytest.mark.usefixtures("in_tutorial_folder")
+@pytest.mark.filterwarnings("ignore::UserWarning")
+def test_the_python_examples_run_in_order(capsys):
+    Path("example.py").write_text("".join(x for page in PAGES for x in blocks(page, "python")))
+    runpy.run_path("example.py")
+    printed = capsys.readouterr().out
+    assert all(word in printed for word in ("cs_rank(momentum_60)", "p_adjusted", "shares"))
+
+
+def test_the_formulas_that_the_manual_shows_are_sound(tutorial_folder):
+    panel = evoquant.load(tutorial_folder / "prices.csv")
+    table = evoquant.score(blocks("formulas.md", "text")[0].splitlines(), panel)
+    assert table["ir"].notna().tolist() == [True, True]
+
+
+def test_the_scripts_that_the_manual_names_exist():
+    text = "".join(path.read_text("utf-8") for path in PAGES.values())
+    named = set(re.findall(r"\b(?:benchmarks|examples|tests)/[\w/]+\.py", text))
+    assert named
+    assert [name for name in named if not (ROOT / name).exists()] == []
 
 
 @pytest.mark.parametrize("line", [line for page in PAGES for line in commands(page)])

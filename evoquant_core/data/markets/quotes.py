@@ -1,4 +1,16 @@
-"""Makes hourly bars of an order book's quotes. A bar uses none from after its close."""
+"""Makes hourly bars of an order book's quotes. A bar uses none from after its close.
+
+- `open`, `high`, `low`, `close` and `book_return` are of the mid price within the bar.
+- `book_spread` is over the mid, and `book_spread_ticks` in ticks.
+- `book_imbalance` is bid less ask size over their sum at the best level, and `book_depth_imbalance`
+  at all levels. `book_depth` is the money at the best level, a side. These and the spreads are
+  averaged over the time that each quote stood.
+- `book_last_imbalance` is the last quote's, and `book_microprice` its size-weighted price over the
+  mid, less 1.
+- `book_order_flow` is the money that joined the best bid or left the best ask, less the reverse,
+  over `book_depth`.
+- `book_volatility` is the mid's realised volatility, and `book_updates` counts the valid quotes.
+"""
 
 import numpy as np
 import pandas as pd

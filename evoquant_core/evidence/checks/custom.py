@@ -13,7 +13,11 @@ from .registry import CHECKS, CheckRule, Measurement
 
 @dataclass(frozen=True)
 class Finalist:
-    """Over the development period. Frames are bars by symbols, and missing outside the universe."""
+    """Over the development period. Frames are bars by symbols, and missing outside the universe.
+
+    It has the `expression`, the frames `scores`, `weights` and `returns`, and the `book` with its
+    `gross`, `net` and `turnover` by bar.
+    """
 
     expression: str
     scores: pd.DataFrame

@@ -99,7 +99,7 @@ def fama_macbeth(factor: FactorAnalysis) -> Measurement | NoMeasurement:
 @check(">", "Overfit-Model", "against_its_hypothesis", "L2", of_agents=True)
 def stated_sign(factor: FactorAnalysis) -> Measurement | NoMeasurement:
     """The t of its Fama-MacBeth slope, under the sign that the agents stated for it. Only a study
-    with [agents](agents.md) has this check, and there it binds.
+    with [agents](models.md#hypothesis-agents) has this check, and there it binds.
     """
     if not (stated := factor.finalist.entry.stated):
         return inapplicable("No sign was stated for it.")

@@ -1,4 +1,24 @@
-"""Qlib's expressions, as pyqlib 0.9.7 evaluates them."""
+"""Qlib's expressions, as pyqlib 0.9.7 evaluates them.
+
+- A field is `$name`, and may be any field or terminal except `$factor`, which knows of later
+  splits.
+- `Sum`, `Mean`, `Min`, `Max`, `Med`, `Quantile`, `Count`, `Mad`, `Rank`, `IdxMax` and `IdxMin` work
+  along time, and need only one value in their window. `Std`, `Var`, `Cov`, `Slope`, `Resi`, `Skew`
+  and `Kurt` are sample statistics.
+- `Corr` and `Rsquare` are missing where a deviation is at most 2e-5, which blanks a coin that is
+  priced in millionths. `EMA` reads the last 10N bars, and `WMA` has weights from N down to 1.
+- `Ref`, `Delta`, `Abs`, `Sign`, `Log`, `Add`, `Sub`, `Mul`, `Div`, `Power`, `Greater`, `Less`,
+  `And`, `Or`, `Not` and `If` are as in Qlib. `Gt`, `Ge`, `Lt`, `Le` and `Eq` are false where a side
+  is missing, and `Ne` is true. Write `($x > 0) & ($y > 0)` with its brackets, as in Python.
+- A window that is negative, 0 or fractional is refused, except a smoothing rate in `EMA` or `Mean`.
+  So are `Mask`, `ChangeInstrument`, `P`, `PRef`, `PFeature`, `TResample`, `Rolling` and `Feature`.
+- Adding at most 1e-12 is a guard against dividing by 0, and keeps the unit. A guarded ratio such as
+  Alpha158's `VMA` can still reach 1e20, so rank it before you average it.
+
+Some of pyqlib's faults are not reproduced. It takes a gap for the extreme in `IdxMax` and `IdxMin`,
+divides `WMA` again by the count, lets running sums remember values that have left the window, gives
+infinity for `Log` of 0, and does not add conditions up.
+"""
 
 import math
 from collections.abc import Callable, Mapping

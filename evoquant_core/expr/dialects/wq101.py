@@ -1,4 +1,23 @@
-"""The notation of Kakushadze's "101 Formulaic Alphas". Its windows are the native ones."""
+"""The notation of Kakushadze's "101 Formulaic Alphas". Its windows are the native ones.
+
+- `rank` and `scale` work across the universe, and `indneutralize` within the groups of the
+  `--sectors` file. That file has one level, so `IndClass.industry` and `IndClass.subindustry` use
+  the same groups as `IndClass.sector`, with a `TranslationWarning`.
+- `delay`, `delta`, `sum`, `product`, `stddev`, `correlation`, `covariance`, `decay_linear`,
+  `ts_min`, `ts_max` and `ts_rank` need half of their window. A fractional window is floored.
+- `ts_argmax` and `ts_argmin` count the bars since the extreme. Ports that use NumPy's `argmax`
+  count from the other end.
+- `min` and `max` are rolling if the second argument is a number, so write `max(0, x)` for a floor.
+  `signedpower(x, a)` is `sign(x) * abs(x)^a`. `abs`, `sign`, `log`, `^`, `&&`, `||` and `a ? x : y`
+  are as in the paper.
+- `cap` is `market_cap`, or else the close times `shares_outstanding`. `adv20` is the mean of
+  `dollar_volume`, except where it is compared with `volume` itself, as in Alpha 7, which would
+  otherwise be constant.
+- If the data has no `vwap`, the typical price `vwap_proxy` stands in with a warning. That makes a
+  different factor, which says nothing of where the volume traded.
+
+Many of the 101 are not free of units, so a study will not admit them.
+"""
 
 import math
 import re
