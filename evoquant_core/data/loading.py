@@ -29,7 +29,7 @@ from .joins import Join
 from .markets import bars_of_quotes, priced_by_leads, venue_of
 from .reading import PRICE_TABLE, Input, LoadedTables, ReadOptions, Table, joined, read_tables
 from .side_files import read_membership, read_sectors
-from .spacing import check_one_spacing, measure_spacing
+from .spacing import check_one_spacing
 from .strays import on_calendar
 from .total_returns import with_adjusted_close
 
@@ -245,20 +245,11 @@ def _from_a_share_vendor(loaded: LoadedTables, rows: pd.DataFrame) -> bool:
 
 
 def _on_funding(rows: pd.DataFrame, own: bool) -> Iterator[str]:
-    if FUNDING not in rows:
-        return
-    if not own:
+    if FUNDING in rows and not own:
         yield WarningNote(
             f"a joined {FUNDING} repeats from bar to bar, so it is a feature and is not "
             "paid. To pay it, put each payment on its own bar of the price table."
         )
-    elif measure_spacing(pd.DatetimeIndex(rows["timestamp"].unique())).bars_per_year > 3 * 366:
-        changes = rows.groupby("symbol")[FUNDING].diff().dropna()
-        if len(changes) > len(rows) / 2 and 0 < (changes != 0).mean() < 0.26:
-            yield WarningNote(
-                f"{FUNDING} repeats on most bars, and is paid on each. If it is settled "
-                "only every few hours, leave it empty between, or set market.funding=false."
-            )
 
 
 def _on_empty_universe(rows: pd.DataFrame) -> Iterator[str]:

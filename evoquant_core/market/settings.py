@@ -6,15 +6,22 @@ from dataclasses import dataclass, replace
 import pandas as pd
 
 from ..data import Bars, MarketKind, Panel, Spacing, measure_spacing
-from ..data.bars import EXIT
+from ..data.bars import EXIT, FUNDING
+from ..errors import DataError
 from ..notes import WarningNote
-from ..protocol import Overrides, Settings, configure
+from ..protocol import PRESETS, Overrides, Settings, configure
 
 _KINDS: dict[MarketKind, str] = {
     "quotes": " made from quotes",
     "a_shares": " of A-shares",
     "perpetuals": " with funding",
 }
+_OF_A_SHARES = {
+    key: value
+    for key, value in PRESETS["ashare-daily"].items()
+    if key == "costs.china_stamp_duty" or key.startswith("books.")
+}
+"""Their tax and their ban on shorting hold whatever the length of a bar."""
 
 
 @dataclass(frozen=True)
@@ -29,6 +36,8 @@ def open_market(
     bars: Bars, preset: str | None, overrides: Overrides, inherited: Overrides | None = None
 ) -> tuple[Panel, ResolvedSettings]:
     """The one way from loaded bars to a panel. `inherited` settings yield to the user's."""
+    if bars.market.funding and "market.funding" not in {*overrides, *(inherited or ())}:
+        _refuse_repeated_funding(bars)
     found: dict[str, object] = {"market.funding": bars.market.funding}
     if EXIT in bars.rows:
         # These closes are an index of the vendor's returns: they have no splits, and are no money.
@@ -54,7 +63,7 @@ def resolve_settings(
         found["market.breaks"] = True
     if not preset:
         found["market.liquid"] = 0  # no asset is left out unless the user asks for that
-        found |= {"costs.china_stamp_duty": True} if kind == "a_shares" else {}
+        found |= _OF_A_SHARES if kind == "a_shares" else {}
     settings = configure(chosen, overrides, {**found, **(inherited or {})})
     why = "as asked, on" if preset else "chosen for"
     bars = f"{spacing.name} bars{_KINDS[kind] if kind else ''}"
@@ -71,6 +80,19 @@ def on_trading(settings: Settings, fields: Collection[str]) -> Iterator[str]:
         )
     if settings.costs.impact and not {"volume", "amount", "quote_volume"} & set(fields):
         yield "The data has no volume, so no market impact is charged."
+
+
+def _refuse_repeated_funding(bars: Bars) -> None:
+    """A rate that a vendor has carried forward from its settlement would be paid on every bar."""
+    if FUNDING not in bars.rows or measure_spacing(bars.calendar).bars_per_year <= 3 * 366:
+        return
+    changes = bars.rows.groupby("symbol")[FUNDING].diff().dropna()
+    if len(changes) > len(bars.rows) / 2 and 0 < (changes != 0).mean() < 0.26:
+        raise DataError(
+            f"{FUNDING} repeats on most bars, so one settlement would be paid many times. Leave it "
+            "empty between settlements. If it really is paid on every bar, set "
+            "market.funding=true; to pay none, set market.funding=false."
+        )
 
 
 def _preset_for(spacing: Spacing, kind: MarketKind | None) -> str:

@@ -1,5 +1,6 @@
 """Makes a study's orders for its newest bar."""
 
+import math
 from dataclasses import dataclass, field
 
 import pandas as pd
@@ -19,10 +20,10 @@ from ..study.records.store import StudyStore
 from .benchmark import read_benchmark
 from .freshness import why_stale
 from .holdings import Holdings, read_holdings
-from .listing import Account, list_orders
+from .listing import Account, list_orders, some_symbols
 from .mandate import require_sectors
 from .market import TradingDays
-from .prices import read_prices, traded_prices, unadjusted_note
+from .prices import look_adjusted, read_prices, traded_prices
 from .records import OrderSummary
 from .rules import order_settings, with_capital
 from .symbols import SymbolMatcher
@@ -50,7 +51,8 @@ def issue_orders(
     """The files and the settings are checked before the signals are read, which is an exposure."""
     require_current(study)
     settings = order_settings(study, request.overrides, request.capital)
-    history, a_shares = read_history(study), settings.market.price_limits
+    history = read_history(study)
+    a_shares = settings.market.price_limits or history.bars.kind == "a_shares"
     panel, notes = Panel.from_bars(history.bars), list[str]()
     require_sectors(settings, panel)
     if stale := why_stale(panel, now or utc_now()):
@@ -69,8 +71,17 @@ def issue_orders(
         if MULTIPLIER in dict(reading_of(study).columns):
             # An earlier release applied the multiplier and did not keep it.
             prices = prices.iloc[:0]
+        elif look_adjusted(panel):
+            if request.prices is None:
+                raise DataError(
+                    "The newest closes are far from amount over volume, so they look adjusted, and "
+                    "the study has no factor to undo that. Give the traded prices with --prices."
+                )
+            prices = prices.iloc[:0]
         else:
-            notes.append(unadjusted_note(panel))
+            notes.append(
+                "The study has no adjustments, so its newest closes are taken as traded prices."
+            )
     if request.prices is not None:
         prices = read_prices(request.prices, matcher, reading).combine_first(prices)
     if request.benchmark is not None:
@@ -87,7 +98,7 @@ def issue_orders(
 
     signals, targets = newest_targets(study, request.book, request.thin, not request.unattended)
     last, named = len(panel.timestamps) - 1, not request.unattended
-    summary, table = list_orders(days, last, account, targets, weights, named)
+    summary, table = list_orders(days, last, account, targets, weights, named, a_shares)
     notes = [*signals.notes, *notes, *holdings.notes, *(index.notes if index else ())]
     if (
         holdings.cash is not None
@@ -110,11 +121,19 @@ def issue_orders(
 
 
 def _capital(given: float | None, account: Account, cash: float | None) -> float:
-    if given is not None:
+    """A holding with no price cannot be sold, so its value must not be spent as if it were cash."""
+    unpriced = account.values.index[account.values.isna()]
+    if given is not None and unpriced.empty:
         return given
+    if given is not None and cash is None:
+        raise DataError(
+            f"{len(unpriced):,} holding(s) have no known price, so --capital does not tell how "
+            f"much is cash: {some_symbols(unpriced)}. Add a row of CASH to the holdings, price "
+            "them with --prices, or leave them out of both the holdings and the capital."
+        )
     if cash is None:
         raise SettingsError(
             "Give --capital, the value of the holdings plus cash, or add a row to the holdings "
             "with CASH as its symbol and the amount as its shares."
         )
-    return cash + float(account.values.sum())
+    return min(cash + float(account.values.sum()), math.inf if given is None else given)

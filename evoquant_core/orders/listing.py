@@ -53,6 +53,7 @@ def list_orders(
     targets: "pd.Series[float]",
     index: Floats | None = None,
     named: bool = True,
+    a_shares: bool = False,
 ) -> tuple[OrderSummary, pd.DataFrame]:
     """`index` has a benchmark's weight for each of the panel's symbols. Sales come first.
 
@@ -75,7 +76,8 @@ def list_orders(
 
     symbols = known[columns]
     prices: Floats = np.asarray(account.prices.reindex(symbols), float)
-    least, step = lot_rules(list(symbols), settings.orders.lot, settings.market.price_limits)
+    a_shares |= settings.market.price_limits
+    least, step = lot_rules(list(symbols), settings.orders.lot, a_shares)
     per_share = np.nan_to_num(prices, nan=1)
     least = np.maximum(least, settings.orders.min_trade / per_share)
     lots = Lots(np.asarray(shares, float)[columns], step, least, per_share / capital)
@@ -139,7 +141,7 @@ def _table(done: Rebalanced, assets: _Assets, capital: float) -> pd.DataFrame:
     return pd.DataFrame(table.reset_index(drop=True))
 
 
-def _listed(symbols: Iterable[str]) -> str:
+def some_symbols(symbols: Iterable[str]) -> str:
     names = [printable(symbol)[:40] for symbol in symbols]
     more = len(names) - _NAMED
     return ", ".join(names[:_NAMED]) + f" and {more:,} more" * (more > 0)
@@ -149,13 +151,13 @@ def _on_holdings(unpriced: pd.Index, elsewhere: pd.Index, cash: float) -> Iterat
     if len(unpriced):
         yield WarningNote(
             f"{len(unpriced):,} holding(s) have no known price, and get no order: "
-            f"{_listed(unpriced)}. Any value that they have in the capital is spent as if it were "
-            "cash, so leave it out, or price them with --prices."
+            f"{some_symbols(unpriced)}. Their value is left out of the capital. Price them "
+            "with --prices."
         )
     if len(elsewhere):
         yield (
             f"Holdings that the study does not know stay as they are, and their value is taken "
-            f"out of the capital: {_listed(elsewhere)}."
+            f"out of the capital: {some_symbols(elsewhere)}."
         )
     if cash < -0.01:
         yield WarningNote(
@@ -168,7 +170,7 @@ def _on_orders(
     done: Rebalanced, assets: _Assets, blocked: tuple[str, ...], named: bool
 ) -> Iterator[str]:
     def which(symbols: tuple[str, ...]) -> str:
-        return f": {_listed(symbols)}" * named
+        return f": {some_symbols(symbols)}" * named
 
     problem, weights, lots = done.problem, done.weights, assets.lots
     day, target = problem.day, problem.target

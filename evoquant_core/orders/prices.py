@@ -7,7 +7,6 @@ from ..data import BarHistory, Input, Panel, ReadOptions
 from ..data.bars import ADJUSTMENT, EXIT, FACTOR
 from ..data.reading import first_row
 from ..errors import DataError
-from ..notes import WarningNote
 from .statements import numbers_by_symbol, read_statement
 from .symbols import SymbolMatcher
 
@@ -36,19 +35,13 @@ def traded_prices(history: BarHistory, a_shares: bool) -> "pd.Series[float]":
     return prices.mask(on_tick, prices.round(2))
 
 
-def unadjusted_note(panel: Panel) -> str:
-    """For a study that has no adjustment to undo. Money over volume shows if there was one."""
-    said = "has no adjustments, so its newest closes are taken as traded prices."
-    if {"amount", "volume"} <= panel.fields.keys():
-        amount, volume, close = (
-            pd.Series(panel.fields[x][-1]) for x in ("amount", "volume", "close")
-        )
-        if abs(np.log((amount / volume / close)[volume > 0].median())) > _FAR_FROM_TRADED:
-            return WarningNote(
-                f"the study {said} Its amount over its volume gives other prices, so they look "
-                "adjusted. Give --prices, or the shares will be wrong."
-            )
-    return f"The study {said}"
+def look_adjusted(panel: Panel) -> bool:
+    """Whether the newest bar's money over its volume is far from its closes."""
+    if not {"amount", "volume"} <= panel.fields.keys():
+        return False
+    amount, volume, close = (pd.Series(panel.fields[x][-1]) for x in ("amount", "volume", "close"))
+    ratios = (amount / volume / close)[(volume > 0) & (amount > 0)]
+    return bool(abs(np.log(ratios.median())) > _FAR_FROM_TRADED)
 
 
 def read_prices(source: Input, matcher: SymbolMatcher, reading: ReadOptions) -> "pd.Series[float]":

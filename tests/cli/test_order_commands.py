@@ -145,6 +145,9 @@ def test_a_holding_with_no_price_is_named_and_one_with_a_price_is_set_aside(stud
         orders = study.orders(1e6, held)
     assert any("get no order: SPY" in str(one.message) for one in caught)
     assert orders.attrs["unpriced"] == ["SPY"]
+    assert orders.attrs["cash_before"] == pytest.approx(5e5)
+    with pytest.raises(evoquant.EvoQuantError, match=r"how much is cash: SPY\. Add a row of CASH"):
+        study.orders(1e6, {symbol: 100, "SPY": 1000})
     with pytest.warns(UserWarning, match="Ingest newer"):
         orders = study.orders(holdings=held, prices={"SPY": 500, symbol: 10})
     assert (orders.attrs["capital"], orders.attrs["unpriced"]) == (501_000, [])
@@ -206,3 +209,26 @@ def test_a_mandate_on_the_holdout_is_recorded_as_an_opening(cli, study):
     assert exposure_count(StudyStore.open("s")) == 1
     assert "opened 1 time(s)" in cli("status", "s")[1]
     assert cli("report", "s", "--out", "r.html")[0] == cli("verify", "s")[0] == 0
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+def test_closes_that_look_adjusted_are_never_ordered_at(planted, tmp_path):
+    data = bars(planted.prices, stop=STOP).eval("amount = close * volume / 4")
+    study = evoquant.Study.create(tmp_path / "s", data, settings={"alpha.models": ""})
+    study.choose("mine", "momentum_20")
+    with pytest.raises(evoquant.EvoQuantError, match=r"look adjusted.*--prices"):
+        study.orders(1e6, book="basket:mine")
+    traded = (closes(planted.prices, STOP) / 4).iloc[::2]
+    orders = study.orders(1e6, prices=traded.to_dict(), book="basket:mine")
+    assert len(orders)
+    np.testing.assert_allclose(orders["price"], traded[orders["symbol"]], rtol=1e-6)
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+def test_a_shares_come_in_lots_even_with_no_price_limits(planted, tmp_path):
+    data = bars(planted.prices, stop=STOP)
+    data["symbol"] = [f"{600000 + n}.SH" for n in pd.factorize(data["symbol"])[0]]
+    settings = {"alpha.models": "", "market.price_limits": False}
+    study = evoquant.Study.create(tmp_path / "s", data, settings=settings)
+    study.choose("mine", "momentum_20")
+    assert set(study.orders(1e7, book="basket:mine")["shares"] % 100) == {0}

@@ -104,3 +104,11 @@ def test_membership_that_ends_before_the_prices_is_warned_of_and_ends_the_record
     assert evaluated(cli, rows, "--universe=members.csv")["bars"] == 7
     inspected = json.loads(cli("inspect", "market.csv", "--universe=members.csv", "--json")[1])
     assert said(inspected, "Warning", "universe is empty after 2022-05-10")
+
+
+@pytest.mark.parametrize("stamps", [HOURS, pd.date_range("2020-01-31", periods=30, freq="ME")])
+def test_a_shares_cannot_be_sold_short_at_any_length_of_bar(stamps):
+    rows = pd.concat(rows_of(f"60000{n}.SH", [10.0] * len(stamps), stamps) for n in range(5))
+    books = evoquant.load(rows).settings.books
+    assert (books.shorting, books.borrow_bps) == (False, 850)
+    assert evoquant.load(rows, settings={"books.shorting": True}).settings.books.shorting

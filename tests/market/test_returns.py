@@ -53,10 +53,15 @@ def test_a_long_pays_funding_and_a_short_receives_it(cli):
     assert evaluated(cli, rows, "--set=market.funding=false")["cumulative_return"] == 0
 
 
-def test_funding_that_is_joined_or_repeated_is_not_paid_many_times_unremarked(cli):
+def test_funding_that_is_joined_or_repeated_is_not_paid_many_times(cli):
     hours = pd.date_range("2022-05-02", periods=48, freq="h")
     rates = rows_of("XUSDT", [7] * 48, hours, funding_rate=np.arange(48) // 8 / 1e3)
-    assert said(evaluated(cli, beside_idle(rates, funding_rate=0)), "Warning", "repeats on most")
+    repeated = beside_idle(rates, funding_rate=0)
+    with pytest.raises(evoquant.EvoQuantError, match=r"repeats on most.*market.funding=true"):
+        evoquant.load(repeated)
+    paid = evaluated(cli, repeated, "--set=market.funding=true")["cumulative_return"]
+    assert paid == pytest.approx((1 - rates["funding_rate"][1:] / 2).prod() - 1, abs=1e-6)
+    assert evaluated(cli, repeated, "--set=market.funding=false")["cumulative_return"] == 0
     rates[::8].drop(columns="close").to_csv("rates.csv", index=False)
     prices = beside_idle(rates.drop(columns="funding_rate"))
     joined = evaluated(cli, prices, "--join=rates.csv,lag=0,stale=8h")
