@@ -4,5 +4,5 @@ from .correlation import correlate
 from .evaluator import Evaluator, layout_of
 from .kernels import KERNELS
 from .kernels.compiler import processor_kind
-from .kernels.ranking import cs_rank, ranks
+from .kernels.ranking import ranks
 from .kernels.strips import Bits, Strips

@@ -12,7 +12,7 @@ from ...arrays import LANES, Floats, Mask, aligned
 from ...expr.operators.cross_section import SPANNED
 from .compiler import kernel
 from .cross_section import sectors_of
-from .ranking import gather, scatter
+from .rows import gather, scatter
 from .strips import Cut, Strips
 from .values import MISSING
 

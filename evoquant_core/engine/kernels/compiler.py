@@ -10,7 +10,7 @@ import numba
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-_KERNELS = 3
+_KERNELS = 4
 """Goes up with any change to the order of a sum, after which no search repeats bit for bit."""
 
 # Without Numba's runtime, taking a row of a matrix costs no atomic reference count. In return

@@ -6,13 +6,14 @@ demeaning it invents nothing.
 
 import numpy as np
 
-from ...arrays import LANES, Codes, Floats
+from ...arrays import LANES, Codes, aligned
 from ...errors import FormulaError
 from .compiler import compiled, kernel
-from .lanes import double, pick, some, total
-from .pointers import cells, doubles
-from .strips import Bits, Cut, Place, Strips, at, expect, of_members, store
-from .values import MISSING, finite, or_zero, present
+from .lanes import double, pick, some, total, whole
+from .pointers import doubles, prefetch, singles, wholes
+from .squares import SQUARE, transpose
+from .strips import LINE, Bits, Cut, Place, Strips, at, expect, of_members, store
+from .values import DOUBLES, MISSING, finite, or_zero, present
 
 _ZSCORE, _DEMEAN, _MEAN, _SCALE = range(4)
 
@@ -79,35 +80,38 @@ def sectors_of(cut: Cut) -> Codes:
 @kernel
 def sector_neutral(x: Strips, cut: Cut, out: Strips) -> None:
     groups = sectors_of(cut)
-    sums, line = np.empty((groups.max() + 1, 2)), np.empty(LANES)
-    _centre_groups(x.place, cut.members, cut.ends, groups, sums, line, out.place)
+    count = int(groups.max()) + 1
+    room = aligned((LANES + len(groups) + 3 * count, LANES))
+    _centre_groups(x.place, cut.members, cut.ends, groups, count, room.ctypes.data, out.place)
 
 
 @compiled
 def _centre_groups(
-    x: Place, members: Bits, ends: Codes, groups: Codes, sums: Floats, line: Floats, out: Place
+    x: Place, members: Bits, ends: Codes, groups: Codes, count: int, room: int, out: Place
 ) -> None:
-    """Group 0 is the assets with no sector."""
-    for t in range(len(members)):
-        for group in range(len(sums)):
-            sums[group, 0] = sums[group, 1] = 0
-        for s in range(len(ends)):
-            if members[t, s]:
-                expect(x, s, t)
-                for j in range(LANES):
-                    value = cells(at(x, s, t))[j]
-                    if members[t, s] >> j & 1 and not np.isnan(value):
-                        own = np.uint32(groups[np.uint64(s * LANES + j)])
-                        sums[own, 0] += value
-                        sums[own, 1] += 1
-        for group in range(len(sums)):
-            sums[group, 0] = sums[group, 0] / sums[group, 1] if group else np.nan
-        for s in range(len(ends)):
-            if members[t, s]:
-                expect(out, s, t)
-                for j in range(LANES):
-                    line[j] = sums[np.uint32(groups[np.uint64(s * LANES + j)]), 0]
-                means = doubles(line.ctypes.data)[0]
-                store(out, s, t, finite(of_members(x, members, s, t) - means))
-            elif t < ends[s]:
-                store(out, s, t, MISSING)
+    """Sixteen bars at a time, with one in each lane. Group 0 is the assets with no sector."""
+    square, turned, sums_at = singles(room), room + SQUARE, room + SQUARE + len(groups) * LINE
+    assets, sums, sizes = singles(turned), doubles(sums_at), wholes(sums_at + count * DOUBLES)
+    for start in range(0, len(members), LANES):
+        bars, strips = min(LANES, len(members) - start), len(ends)
+        while strips and ends[strips - 1] <= start:
+            strips -= 1
+        for group in range(count):
+            sums[group] = sizes[group] = 0
+        for s in range(strips):
+            for i in range(bars):
+                square[i] = of_members(x, members, s, start + i)
+            transpose(room, LINE, turned + s * SQUARE, LINE)
+            for j in range(s * LANES, (s + 1) * LANES):
+                prefetch(at(x, s, start + LANES + j % LANES))
+                sums[groups[j]] += or_zero(assets[j])
+                sizes[groups[j]] += whole(present(assets[j]))
+        for group in range(count):
+            sums[group] = sums[group] / sizes[group] if group else double(MISSING)
+        for s in range(strips):
+            for j in range(s * LANES, (s + 1) * LANES):
+                prefetch(at(out, s, start + LANES + j % LANES))
+                assets[j] = finite(assets[j] - sums[groups[j]])
+            transpose(turned + s * SQUARE, LINE, room, LINE)
+            for i in range(bars):
+                store(out, s, start + i, square[i])

@@ -112,6 +112,7 @@ for _name, _real, _whole in [
     ("truediv", "fdiv", ""),
     ("and", "", "and_"),
     ("or", "", "or_"),
+    ("xor", "", "xor"),
     ("lshift", "", "shl"),
     ("rshift", "", "ashr"),
 ]:
@@ -168,6 +169,18 @@ def _some(_: Any, flags: Any) -> Any:
     return types.intp(FLAGS), _lowering(emit)
 
 
+def _first(_: Any, flags: Any) -> Any:
+    def emit(builder: Any, value: Any) -> Any:
+        bits = builder.bitcast(value, ir.IntType(LANES))
+        return builder.zext(builder.cttz(bits, cgutils.false_bit), cgutils.intp_t)
+
+    return types.intp(FLAGS), _lowering(emit)
+
+
+def _numbered(_: Any) -> Any:
+    return WHOLE(), lambda context, *_: context.get_value_type(WHOLE)(list(range(LANES)))
+
+
 def _recast(_: Any, x: Any) -> Any:
     target = {SINGLE: WHOLE, WHOLE: SINGLE, types.uint16: FLAGS}[x]
     return target(x), lambda context, builder, _, values: builder.bitcast(
@@ -181,6 +194,10 @@ total: Callable[[Lanes], Any] = intrinsic(_total)
 """The sum of the lanes, by halves."""
 some: Callable[[Lanes], int] = intrinsic(_some)
 """How many flags are set."""
+first_set: Callable[[Lanes], int] = intrinsic(_first)
+"""The first lane whose flag is set."""
+numbered: Callable[[], Lanes] = intrinsic(_numbered)
+"""Each lane's own number, from 0."""
 recast: Callable[[Any], Lanes] = intrinsic(_recast)
 """The same bits: float32 as int32 and back, or a uint16 as flags."""
 root: Callable[[Lanes], Lanes] = intrinsic(lambda _, x: (x(x), _lowering(_llvm("sqrt"))))

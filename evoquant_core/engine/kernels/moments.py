@@ -6,9 +6,10 @@ are worked out afresh around a value inside the window. That also makes a consta
 """
 
 from .compiler import inlined, kernel
-from .lanes import Lanes, double, pick, root, signed_as, single, some, whole
+from .lanes import Lanes, double, fused, pick, root, single, some, whole
 from .pointers import Strip
-from .values import MISSING, divided, finite_if, needed, present
+from .roots import over_root
+from .values import MISSING, finite_if, needed, present
 
 _TRUSTED = 1e-6
 """The least share of the peak that leaves the variance some ten good digits."""
@@ -19,8 +20,15 @@ _COV, CORR, _BETA, _SLOPE, _RESID, RSQUARE = range(6)
 
 
 @inlined
-def _eroded(n: Lanes, total: Lanes, squares: Lanes, peak: Lanes) -> Lanes:
-    return n * squares - total * total < _TRUSTED * n * peak
+def _scatter(n: Lanes, total: Lanes, squares: Lanes) -> Lanes:
+    """n times the sum of squares about the mean."""
+    return fused(n, squares, -(total * total))
+
+
+@inlined
+def _moved(total: Lanes, u: Lanes, v: Lanes, p: Lanes, q: Lanes) -> Lanes:
+    """A sum of products, with u v entering it and p q leaving."""
+    return fused(u, v, fused(-p, q, total))
 
 
 @inlined
@@ -31,19 +39,23 @@ def _about(anchor: Lanes, x: Lanes, wanted: Lanes) -> Lanes:
 @inlined
 def single_moments(bars: int, x: Strip, w: int, out: Strip, lenient: int, result: int) -> None:
     need, count = max(needed(w, lenient), 3 if result == _SKEW else 2), whole(0)
-    n = pairs = share = anchor = s1 = s2 = s3 = peak = double(0)
+    n = floor = share = anchor = s1 = s2 = s3 = peak = double(0)
     for t in range(bars):
         new, old = x[t], x[t - w] if t >= w else single(MISSING)
         enters, leaves = present(new), present(old)
-        if some((enters | leaves) & ~(enters & leaves)):
+        if some(enters ^ leaves):
             count += whole(enters) - whole(leaves)
             n = double(count)
-            pairs = n * (n - 1)
-            share = 1 / pairs
+            floor = _TRUSTED * n
+            if result == _SKEW:
+                share = root(n * (n - 1)) / (n - 2)
+            else:
+                share = 1 / (n * (n - 1)) if result == STD else n / (n - 1)
         u, p = _about(anchor, new, enters), _about(anchor, old, leaves)
-        s1, s2, s3 = s1 + (u - p), s2 + (u * u - p * p), s3 + (u * u * u - p * p * p)
+        s1, s2, s3 = s1 + (u - p), _moved(s2, u, u, p, p), _moved(s3, u * u, u, p * p, p)
         peak = pick(s2 > peak, s2, peak)
-        stale = _eroded(n, s1, s2, peak)
+        scatter = _scatter(n, s1, s2)
+        stale = scatter < floor * peak
         if some(stale):
             anchor, unset = pick(stale, 0, anchor), stale
             s1, s2, s3 = pick(stale, 0, s1), pick(stale, 0, s2), pick(stale, 0, s3)
@@ -52,15 +64,15 @@ def single_moments(bars: int, x: Strip, w: int, out: Strip, lenient: int, result
                 anchor, unset = pick(seen & unset, x[s], anchor), unset & ~seen
                 d = _about(anchor, x[s], seen)
                 s1, s2, s3 = s1 + d, s2 + d * d, s3 + d * d * d
-            peak = pick(stale, s2, peak)
-        scatter = n * s2 - s1 * s1
+            peak, scatter = pick(stale, s2, peak), _scatter(n, s1, s2)
         if result == STD:
-            value = root(divided(scatter, pairs, share))
+            value = root(scatter * share)
         elif result == _ZSCORE:
-            value = (n * (new - anchor) - s1) * root((n - 1) / (n * scatter))
+            value = over_root(n * (new - anchor) - s1, scatter * share)
         else:
             third = n * (n * s3 - 3 * s1 * s2) + 2 * s1 * s1 * s1
-            value = third * root(pairs * scatter) / (scatter * scatter * (n - 2))
+            inverse = over_root(double(1), scatter)
+            value = third * share * inverse * (inverse * inverse)
         out[t] = finite_if(count >= need, value)
 
 
@@ -76,19 +88,23 @@ def pair_moments(
     bars: int, x: Strip, y: Strip, w: int, out: Strip, lenient: int, result: int
 ) -> None:
     need, count = max(needed(w, lenient), 3 if result == _RESID and not lenient else 2), whole(0)
-    ax = ay = sx = sy = sxx = syy = sxy = peak_x = peak_y = double(0)
+    n = floor = ax = ay = sx = sy = sxx = syy = sxy = peak_x = peak_y = double(0)
     for t in range(bars):
         new_x, new_y, enters = _pair_at(x, y, t, result)
         old_x, old_y, leaves = _pair_at(x, y, max(t - w, 0), result)
-        leaves &= whole(t) >= w
-        count += whole(enters) - whole(leaves)
-        n = double(count)
+        if t < w:
+            leaves ^= leaves
+        if some(enters ^ leaves):
+            count += whole(enters) - whole(leaves)
+            n = double(count)
+            floor = _TRUSTED * n
         u, v = _about(ax, new_x, enters), _about(ay, new_y, enters)
         p, q = _about(ax, old_x, leaves), _about(ay, old_y, leaves)
-        sx, sy, sxy = sx + (u - p), sy + (v - q), sxy + (u * v - p * q)
-        sxx, syy = sxx + (u * u - p * p), syy + (v * v - q * q)
+        sx, sy, sxy = sx + (u - p), sy + (v - q), _moved(sxy, u, v, p, q)
+        sxx, syy = _moved(sxx, u, u, p, p), _moved(syy, v, v, q, q)
         peak_x, peak_y = pick(sxx > peak_x, sxx, peak_x), pick(syy > peak_y, syy, peak_y)
-        stale = _eroded(n, sx, sxx, peak_x) | _eroded(n, sy, syy, peak_y)
+        xx, yy = _scatter(n, sx, sxx), _scatter(n, sy, syy)
+        stale = (xx < floor * peak_x) | (yy < floor * peak_y)
         if some(stale):
             ax, ay, unset = pick(stale, 0, ax), pick(stale, 0, ay), stale
             sx, sy, sxy = pick(stale, 0, sx), pick(stale, 0, sy), pick(stale, 0, sxy)
@@ -100,18 +116,17 @@ def pair_moments(
                 u, v, unset = _about(ax, old_x, seen), _about(ay, old_y, seen), unset & ~seen
                 sx, sy, sxx, syy, sxy = sx + u, sy + v, sxx + u * u, syy + v * v, sxy + u * v
             peak_x, peak_y = pick(stale, sxx, peak_x), pick(stale, syy, peak_y)
-        xx, yy, xy = n * sxx - sx * sx, n * syy - sy * sy, n * sxy - sx * sy
+            xx, yy = _scatter(n, sx, sxx), _scatter(n, sy, syy)
+        xy = n * sxy - sx * sy  # equal products round alike, and leave just 0
         if result == CORR:
-            value = xy * abs(xy) / (xx * yy)
+            value = over_root(xy, xx * yy)
         elif result == RSQUARE:
             value = xy * xy / (xx * yy)
         elif result == _RESID:
             value = ((n * (new_y - ay) - sy) * xx - (n * (new_x - ax) - sx) * xy) / (n * xx)
         else:
             value = xy / (n * (n - 1) if result == _COV else xx)
-        found = finite_if(count >= need, value)
-        # A root is quicker in float32.
-        out[t] = signed_as(root(abs(found)), found) if result == CORR else found
+        out[t] = finite_if(count >= need, value)
 
 
 @kernel

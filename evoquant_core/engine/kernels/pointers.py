@@ -9,7 +9,8 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
-from .lanes import DOUBLE, SINGLE, WHOLE, LanesType, converted
+from ...arrays import LANES
+from .lanes import DOUBLE, FLAGS, SINGLE, WHOLE, Lanes, LanesType, converted
 
 MOST_WORDS = 8
 """A kernel's parameters."""
@@ -70,6 +71,42 @@ def _pointer(target: Any) -> Callable[[int], Any]:
 
 wholes, singles, doubles = (_pointer(_Run(lanes)) for lanes in (WHOLE, SINGLE, DOUBLE))
 cells, scalars = (_pointer(types.CPointer(kind)) for kind in (types.float32, types.float64))
+integers, lane_flags = (_pointer(types.CPointer(kind)) for kind in (types.int32, types.uint16))
+
+
+def _scattered(builder: Any, name: str, start: Any, places: Any, *rest: Any) -> Any:
+    """One of LLVM's masked accesses, to the float32 values at some `places` after `start`."""
+    offsets = builder.sext(places, wide := ir.VectorType(cgutils.intp_t, LANES))
+    starts = builder.insert_element(wide(None), start, cgutils.int32_t(0))
+    starts = builder.shuffle_vector(starts, starts, places.type([0] * LANES))
+    addresses = builder.add(starts, builder.shl(offsets, wide([2] * LANES)))
+    pointers = builder.inttoptr(addresses, ir.VectorType(cgutils.voidptr_t, LANES))
+    values, access = ir.VectorType(ir.FloatType(), LANES), [pointers, cgutils.int32_t(4), rest[0]]
+    reads = name == "gather"
+    given = [*access, values(None)] if reads else [rest[1], *access]
+    shape = ir.FunctionType(values if reads else ir.VoidType(), [one.type for one in given])
+    name = f"llvm.masked.{name}.v{LANES}f32.v{LANES}p0"
+    return builder.call(cgutils.get_or_insert_function(builder.module, shape, name), given)
+
+
+def _read_at(_: Any, start: Any, places: Any, wanted: Any) -> Any:
+    def lower(context: Any, builder: Any, signature: Any, values: Sequence[Any]) -> Any:
+        return _scattered(builder, "gather", *values)
+
+    return SINGLE(types.intp, WHOLE, FLAGS), lower
+
+
+def _write_at(_: Any, start: Any, places: Any, wanted: Any, x: Any) -> Any:
+    def lower(context: Any, builder: Any, signature: Any, values: Sequence[Any]) -> None:
+        _scattered(builder, "scatter", *values)
+
+    return types.none(types.intp, WHOLE, FLAGS, SINGLE), lower
+
+
+read_at: Callable[[int, Lanes, Lanes], Lanes] = intrinsic(_read_at)
+"""Each wanted lane's own value, so many places after an address. The other lanes are 0."""
+write_at: Callable[[int, Lanes, Lanes, Lanes], None] = intrinsic(_write_at)
+"""Its converse."""
 
 
 def _prefetch(context: Any, builder: Any, signature: Any, values: Sequence[Any]) -> None:

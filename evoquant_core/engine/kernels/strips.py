@@ -18,13 +18,14 @@ from .values import MISSING
 
 LINE = 4 * LANES
 """Bytes in lanes of float32."""
-_AHEAD = 6
+AHEAD = 6
 """Bars. The processor cannot itself foresee reads from so many strips."""
 
 Bits = NDArray[np.uint16]
 """Bars by strips: a flag for each lane."""
 Place = tuple[int, int, int]
 """An address, and the bytes from a strip and from a bar to the next."""
+NOWHERE = (0, 0, 0)
 
 
 class Strips:
@@ -129,7 +130,7 @@ def store(x: Place, s: int, t: int, value: Any) -> None:
 
 @inlined
 def expect(x: Place, s: int, t: int) -> None:
-    prefetch(at(x, s, t + _AHEAD))
+    prefetch(at(x, s, t + AHEAD))
 
 
 @inlined

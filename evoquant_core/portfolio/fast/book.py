@@ -8,12 +8,12 @@ import numpy as np
 
 from ...arrays import Floats, Mask, Matrix, read_only
 from ...data import Panel
-from ...engine import Strips, correlate, cs_rank, layout_of, ranks
+from ...engine import Strips, correlate, layout_of, ranks
 from ...protocol import Settings
 from ...risk import beta_ranks
 from ..backtest import Backtest, BacktestResult
 from ..costs import Activity
-from .kernel import Frictions, trade
+from .kernel import Frictions, Weighting, trade
 
 Scores = Matrix | Strips
 """Strips must come from an evaluator of the same panel."""
@@ -43,7 +43,7 @@ class FastBacktest:
         self.universe = read_only(panel.universe)
         self.labelled = self.backtest.labelled
         self._layout = layout = layout_of(panel)
-        self._ranks = layout.by_bar()
+        self._first = 0
         self._set_world(self.backtest.returns, self.backtest.labels)
         window = self.rules.beta_window
         self._betas = layout.pack(beta_ranks(panel, window), by_bar=True) if window else None
@@ -60,6 +60,16 @@ class FastBacktest:
         self._labels = (
             self._returns if labels is returns else self._layout.pack(labels, by_bar=True)
         )
+
+    def starting_at(self, bar: int) -> "FastBacktest":
+        """The same book, for a caller that reads no figure before `bar`, and so quicker.
+
+        It opens just early enough to hold its usual targets by then. Its figures from `bar` on are
+        the whole book's, unless a trade was already blocked when it opened.
+        """
+        book, decided = self._copy(), np.flatnonzero(self.backtest.schedule[:bar])
+        book._first = max(int(decided.max(initial=0)) + 1 - self.rules.smoothing, 0)
+        return book
 
     def unranked(self) -> "FastBacktest":
         """The same book, for scores that are to be followed as they are."""
@@ -101,7 +111,7 @@ class FastBacktest:
         flags = backtest.no_buying, backtest.no_selling, backtest.written_off
         rates = backtest.costs.quoted_half_spreads, backtest.costs.impact
         spreads, impact = (None if x is None else layout.rates(x) for x in rates)
-        bits = np.stack(list(map(layout.bits, flags)), axis=-1)
+        bits = np.stack([*(each := list(map(layout.bits, flags))), np.bitwise_or.reduce(each)], -1)
         return Frictions(read_only(bits), backtest.session_ends, backtest.schedule, spreads, impact)
 
     def _copy(self) -> "FastBacktest":
@@ -118,13 +128,12 @@ class FastBacktest:
     def _trade(
         self, scores: Scores, frictions: Frictions, sides: int, targets: Strips | None = None
     ) -> Floats:
-        cut, span = self._layout.members, self.rules.smoothing
         own = scores if isinstance(scores, Strips) else self._layout.pack(scores, by_bar=True)
-        if by_rank := self.rules.weights == "rank":
-            cs_rank(own, cut, self._ranks)
-        sizing = self._ranks if by_rank else own
-        world = self._returns, self._labels
-        return trade(own, sizing, *world, cut.members, span, self._betas, frictions, sides, targets)
+        weighting = Weighting(self.rules.weights == "rank", self.rules.smoothing, self._betas)
+        if not (sides or targets):
+            weighting = Weighting(by_rank=False, smoothing=1, exposures=None)  # an IC needs none
+        world = self._returns, self._labels, self._layout.members, self._first
+        return trade(own, *world, weighting, frictions, sides, targets)
 
     def _result(self, rows: Floats, side: int, rank_ic: Floats | None) -> FactorResult:
         gross, *done = rows[2:].reshape(-1, 1 + len(Activity._fields), rows.shape[1])[side]

@@ -4,28 +4,25 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...arrays import LANES, Codes, Floats, Mask, aligned, read_only
+from ...arrays import LANES, Codes, Floats, Mask, Matrix, aligned, read_only
 from ...engine import Bits, Strips
-from ...engine.kernels.compiler import compiled, inlined
-from ...engine.kernels.lanes import fused, pick, recast, root, single, some, total
-from ...engine.kernels.pointers import Strip, singles, wholes
-from ...engine.kernels.strips import LINE, Place, expect, load, of_members, store
-from ...engine.kernels.values import MISSING, present
-from ..costs import REVISED
-from .weighing import FLAT, Live, average_in, centre, exact_size, hedge, information_coefficient
+from ...engine.kernels.compiler import compiled
+from ...engine.kernels.pointers import lane_flags, singles, wholes
+from ...engine.kernels.ranking import rank_members, tile_and_room
+from ...engine.kernels.strips import LINE, NOWHERE, Cut, Place, store
+from .holding import FIGURES, STATE, Live, hold
+from .weighing import FLAT, average_in, centre, exact_size, hedge, take_ranks, take_scores
 
 _WHOLE = 2.0**31
 """The sum of a window's weights, in the whole numbers that it keeps. No weight is above half."""
-_ROWS = 11
+_ROWS = 4 + STATE
 """Of working memory in `_trade`, before the window's."""
-_FIGURES = 6
-"""Of each side: its gross return, and its `Activity`."""
-_NOWHERE = (0, 0, 0)
+_UNRANKED = tile_and_room(0)
 
 
 class Frictions(NamedTuple):
     flags: Bits
-    """Bars by strips by three: no buying, no selling, and written off."""
+    """Bars by strips by four: no buying, no selling, written off, and any of those."""
     session_ends: Mask
     schedule: Mask
     half_spreads: Strips | None
@@ -34,156 +31,106 @@ class Frictions(NamedTuple):
     @classmethod
     def none(cls) -> "Frictions":
         """For weights that are not traded, where nothing reads them."""
-        flags, ends = np.empty((0, 0, 3), np.uint16), np.empty(0, np.bool_)
+        flags, ends = np.empty((0, 0, 4), np.uint16), np.empty(0, np.bool_)
         return cls(read_only(flags), read_only(ends), read_only(ends), None, None)
+
+
+class Weighting(NamedTuple):
+    """How scores become weights."""
+
+    by_rank: bool
+    smoothing: int
+    exposures: Strips | None
+    """The weights are made neutral to them."""
 
 
 def trade(
     scores: Strips,
-    sizing: Strips,
     returns: Strips,
     labels: Strips,
-    members: Bits,
-    smoothing: int,
-    exposures: Strips | None,
+    cut: Cut,
+    first: int,
+    weighting: Weighting,
     frictions: Frictions,
     sides: int,
     targets: Strips | None,
 ) -> Floats:
     """Rows of IC and assets scored; then the figures of as many `sides`: the book, its negation.
 
-    The IC is that of `scores` with `labels`. Weights follow `sizing`, are made neutral to
-    `exposures`, and earn the `returns`. `targets` receives those that are wanted, but for zeros.
+    The IC is that of `scores` with `labels`, and the weights earn the `returns`. `targets` receives
+    those that are wanted, but for zeros. Bars before the `first` count as having no score.
     """
-    bars, strips = members.shape
-    if scores.room.size < members.size * LANES:
+    bars, strips = cut.members.shape
+    if scores.room.size < cut.members.size * LANES:
         raise ValueError("the scores are of another panel")
-    room = aligned((_ROWS + min(smoothing, bars), strips * LANES))
+    room = aligned((_ROWS + min(weighting.smoothing, bars), strips * LANES))
     room.fill(0)
-    out = np.empty((2 + _FIGURES * sides, bars))
-    optional = exposures, targets, frictions.half_spreads, frictions.impact
-    hedged, wanted, spreads, impact = (x.place if x else _NOWHERE for x in optional)
+    out = np.empty((2 + FIGURES * sides, bars))
+    out[0, :first], out[1:, :first] = np.nan, 0
+    optional = weighting.exposures, targets, frictions.half_spreads, frictions.impact
+    hedged, wanted, spreads, impact = (x.place if x else NOWHERE for x in optional)
     _trade(
-        (scores.place, sizing.place, returns.place, labels.place, hedged, wanted),
-        (spreads, impact),
-        members,
+        (scores.place, labels.place, hedged, wanted),
+        (returns.place, spreads, impact),
+        cut.members,
+        first,
         frictions.flags,
         frictions.session_ends,
         frictions.schedule,
         not frictions.schedule.all(),
-        smoothing,
+        weighting.smoothing,
+        *(tile_and_room(cut.widest) if weighting.by_rank else _UNRANKED),
         room.ctypes.data,
         np.empty(strips, np.uint32),
-        np.zeros(strips, np.int32),
+        np.full(strips, -1, np.int32),
         out,
     )
     return out
 
 
-@inlined
-def _hold(
-    t: int,
-    wanted: Strip,
-    scale: float,
-    returns: Strip,
-    live: Live,
-    grown: Strip,
-    orders: Strip,
-    scheduled: bool,
-    due: bool,
-    flags: Bits,
-    rates: tuple[Place, Place],
-    inputs: tuple[Place, Place, Place],
-    last_held: Codes,
-    out: Floats,
-) -> None:
-    """One bar of the backtest. `grown` is the last positions with what they earned.
-
-    Under a schedule, `orders` keeps the targets that were blocked, and is missing elsewhere.
-    """
-    (spreads, impact), value = rates, 1 + out[0, t - 1] if t else 1.0
-    shrink = 1 / value if value > 0 else 0.0
-    earned = traded = bought = short = crossed = pushed = single(0)
-    for k in range(len(live)):
-        s = live[k]
-        # Later bars are fetched here, where there is arithmetic to do while they come.
-        expect(inputs[0], s, t)
-        expect(inputs[1], s, t)
-        before, target = pick(recast(flags[s, 2]), 0, grown[s] * shrink), wanted[k] * scale
-        if scheduled and not due:
-            target = orders[s]
-        buying = target > before
-        stuck = (buying & recast(flags[s, 0])) | (~buying & recast(flags[s, 1]))
-        if scheduled:
-            stuck = stuck | ~present(target)
-            orders[s] = pick(stuck, target, MISSING)
-            if last_held[s] == t and some(abs(orders[s]) > 0):
-                last_held[s] = t + 1
-        after = pick(stuck, before, target)
-        if last_held[s] == t and some(after != 0):
-            last_held[s] = t + 1
-        size, gain = abs(after - before), pick(present(returns[k]), after * returns[k], 0)
-        traded, bought = traded + size, bought + pick(buying, size, 0)
-        earned, short, grown[s] = earned + gain, short - pick(after < 0, after, 0), after + gain
-        if inputs[2][0]:
-            expect(inputs[2], s, t)
-        if spreads[0]:
-            crossed = fused(size, load(spreads, s, t), crossed)
-        if impact[0]:
-            pushed = fused(size * load(impact, s, t // REVISED), root(size), pushed)
-    out[0, t], out[1, t], out[2, t] = total(earned), total(bought), total(traded - bought)
-    out[3, t], out[4, t], out[5, t] = total(short), total(crossed), total(pushed)
-
-
 @compiled
 def _trade(
-    places: tuple[Place, Place, Place, Place, Place, Place],
-    rates: tuple[Place, Place],
+    places: tuple[Place, Place, Place, Place],
+    market: tuple[Place, Place, Place],
     members: Bits,
+    first: int,
     flags: Bits,
     session_ends: Mask,
     schedule: Mask,
     scheduled: bool,
     smoothing: int,
+    tile: Matrix,
+    rank_room: Matrix,
     room: int,
     order: Live,
     last_held: Codes,
     out: Floats,
 ) -> None:
-    """Positions and the window go by strip, and the other rows by place among the live strips."""
-    scores, sizing, returns, labels, exposures, targets = places
-    (bars, strips), row = members.shape, members.shape[1] * LINE
-    xs, ys, zs = singles(room), singles(room + row), singles(room + 2 * row)
-    ranks, wanted, window = singles(room + 3 * row), singles(room + 4 * row), wholes(room + 5 * row)
-    by_rank, sides, whole = sizing[0] != scores[0], len(out) // _FIGURES, _WHOLE / smoothing
-    longer = labels[0] != returns[0]
-    later = singles(room + 10 * row) if longer else ys
-    for t in range(bars):
-        count = 0
-        for s in range(strips):
-            if members[t, s]:
-                last_held[s] = t + smoothing
-            if last_held[s] >= t:
-                xs[count], ys[count] = of_members(scores, members, s, t), load(returns, s, t)
-                if longer:
-                    later[count] = load(labels, s, t)
-                if by_rank:
-                    ranks[count] = of_members(sizing, members, s, t)
-                if exposures[0]:
-                    zs[count] = load(exposures, s, t)
-                order[np.uint32(count)] = s
-                count += 1
-        scored, size = centre(xs, count, wanted)
-        out[0, t] = information_coefficient(xs, wanted, later, count)
-        if by_rank:
-            scored, size = centre(ranks, count, wanted)
+    """Positions and the window go by strip, and the other rows by place among the live strips.
+
+    If there is a `tile`, weights follow ranks, which are made there and never leave the cache.
+    """
+    scores, labels, exposures, targets = places
+    row, whole = members.shape[1] * LINE, _WHOLE / smoothing
+    xs, zs, wanted = singles(room), singles(room + row), singles(room + 2 * row)
+    window, state = wholes(room + 3 * row), singles(room + 4 * row)
+    for t in range(first, len(members)):
+        if tile.size and (t - first) % LANES == 0:
+            rank_members(scores, members, t, True, tile, rank_room)
+        count, scored, mean, unit = take_scores(
+            scores, members, t, last_held, smoothing, state, xs, order
+        )
+        live = order[:count]
+        size, out[0, t] = centre(xs, mean, unit, live, t, (scores, labels), wanted)
+        if tile.size:
+            size = take_ranks(tile[(t - first) % LANES], members, t, live, wanted)
         if exposures[0] and size:
-            size = hedge(xs, zs, count, scored, wanted, size)
+            size = hedge(xs, exposures, live, t, scored, zs, wanted, size)
         # Later listings reorder the assets, and must not change the weights that are reported.
         if targets[0] and size:
             size = exact_size(wanted, count)
         out[1, t] = scored if size else 0
-        scale, live = 1 / size if size else 0.0, order[:count]
+        scale = 1 / size if size else 0.0
         if smoothing > 1:
             oldest = wholes(room + (_ROWS + t % smoothing) * row)
             size = average_in(wanted, scale * whole, live, oldest, window)
@@ -191,22 +138,17 @@ def _trade(
             scale = 1 / size if size > FLAT * whole else 0.0
         for k in range(count if targets[0] else 0):
             store(targets, live[k], t, wanted[k] * scale)
-        for side in range(sides):
-            grown, figures = singles(room + (6 + side) * row), out[2 + _FIGURES * side :]
-            aim = 0.0 if session_ends[t] else -scale if side else scale
-            _hold(
+        if len(out) > 2:
+            aim, due = 0.0 if session_ends[t] else scale, schedule[t] or session_ends[t]
+            hold(
                 t,
                 wanted,
                 aim,
-                ys,
                 live,
-                grown,
-                singles(room + (8 + side) * row),
+                market,
+                lane_flags(flags[t].ctypes.data),
                 scheduled,
-                schedule[t] or session_ends[t],
-                flags[t],
-                rates,
-                (scores, returns, exposures),
-                last_held,
-                figures,
+                due,
+                state,
+                out[2:],
             )

@@ -4,19 +4,16 @@ The sums are in float32, which is twice as quick. That is safe because the score
 on their exact mean and scaled to at most 1.
 """
 
-import math
-
 import numpy as np
-from numpy.typing import NDArray
 
+from ...arrays import Codes, Matrix
 from ...engine.correlation import Sums, pearson
 from ...engine.kernels.compiler import inlined
-from ...engine.kernels.lanes import double, fused, pick, single, some, total, whole
-from ...engine.kernels.pointers import Strip
+from ...engine.kernels.lanes import Lanes, double, fused, pick, recast, single, some, total, whole
+from ...engine.kernels.pointers import Strip, singles
+from ...engine.kernels.strips import Bits, Place, at, expect, load, of_members
 from ...engine.kernels.values import or_zero, present
-
-Live = NDArray[np.uint32]
-"""The strips that have a member or a position on a bar."""
+from .holding import Live, is_open
 
 FLAT = 1e-6
 """Averaged weights whose absolute sum is below this have cancelled out; the rest is rounding."""
@@ -24,25 +21,91 @@ _HEDGED_AWAY = 1e-4
 """If a hedge leaves less than this share of the weights, they were the exposure itself."""
 _WELL_CENTRED = 0.02
 """The least share of a sum of squares that must be variance, for float32 to keep its digits."""
+_EXPONENT = 0x7F800000
+"""Its bits in a float32."""
 
 
 @inlined
-def centre(xs: Strip, count: int, out: Strip) -> tuple[int, float]:
-    """Leaves the distances from the mean, or 0. Gives the count of xs, and the sum of sizes."""
-    n, sums, most = 0, double(0), single(0)
-    for k in range(count):
-        x = xs[k]
+def take_scores(
+    scores: Place,
+    members: Bits,
+    t: int,
+    last_held: Codes,
+    held_for: int,
+    state: Strip,
+    xs: Strip,
+    order: Live,
+) -> tuple[int, int, float, Lanes]:
+    """Leaves the live strips in `order`, and their members' scores in `xs`.
+
+    Gives the counts of strips and of scores, the mean, and a power of two that scales them down.
+    """
+    count, n, sums, most = np.uint64(0), 0, double(0), single(0)
+    for s in range(len(last_held)):
+        if members[t, s]:
+            last_held[s] = t + held_for
+        elif last_held[s] < t:
+            if last_held[s] < t - 1 or not is_open(state, s):
+                continue
+            last_held[s] = t
+        xs[count] = x = of_members(scores, members, s, t)
         n, sums, most = n + some(present(x)), sums + or_zero(x), pick(abs(x) > most, abs(x), most)
-    # Halved, so that no distance overflows, and in two parts, so that the mean keeps its digits.
-    mean, sizes = total(sums) / n / 2, single(0)
+        order[count] = s
+        count += np.uint64(1)
     # A power of two rounds nothing, so the order of the assets cannot change a digit.
-    scale = math.ldexp(1.0, -math.frexp(max(total(most / 16), 1e-37))[1])
-    leading = np.float32(mean)
-    for k in range(count):
-        distance = (xs[k] * 0.5 - leading - (mean - leading)) * scale
-        out[k] = distance = pick(present(distance), distance, 0)
-        sizes += abs(distance)
-    return n, float(total(sizes))
+    size = single(min(max(total(most / 16), 1e-37), 1e37))
+    return int(count), n, total(sums) / n, recast(0x7E800000 - (recast(size) & _EXPONENT))
+
+
+@inlined
+def centre(
+    xs: Strip,
+    mean: float,
+    scale: Lanes,
+    live: Live,
+    t: int,
+    inputs: tuple[Place, Place],
+    out: Strip,
+) -> tuple[float, float]:
+    """Leaves the scaled distances from the mean, or 0. Gives the sum of their sizes, and the IC.
+
+    `inputs` holds the scores, whose later bars are fetched meanwhile, and the labels.
+    """
+    scores, labels = inputs
+    ys = singles(at(labels, 0, t))
+    # In two parts, so that the mean keeps its digits.
+    offset = double(scale) * mean
+    leading = single(offset)
+    rest, n = single(offset - leading), 0
+    sizes = su = sy = uu = yy = uy = single(0)
+    for k in range(len(live)):
+        expect(scores, live[k], t)
+        distance, y = fused(xs[k], scale, -leading) - rest, ys[live[k]]
+        out[k] = centred = pick(present(distance), distance, 0)
+        complete = present(distance) & present(y)
+        u, y = pick(complete, distance, 0), pick(complete, y, 0)
+        n, sizes, su, sy = n + some(complete), sizes + abs(centred), su + u, sy + y
+        uu, yy, uy = fused(u, u, uu), fused(y, y, yy), fused(u, y, uy)
+    a, b = np.float64(total(su)), np.float64(total(sy))
+    aa, bb, ab = np.float64(total(uu)), np.float64(total(yy)), np.float64(total(uy))
+    varied = n * aa - a * a > _WELL_CENTRED * n * aa and n * bb - b * b > _WELL_CENTRED * n * bb
+    size = float(total(sizes))
+    if varied and min(aa, bb) > 1e-30:
+        return size, pearson((float(n), a, b, aa, bb, ab))
+    return size, _exact_ic(xs, labels, live, t) if size and n >= 3 else np.nan
+
+
+@inlined
+def take_ranks(ranked: Matrix, members: Bits, t: int, live: Live, out: Strip) -> float:
+    """From a row of centred ranks, as `rank_members` leaves it. Gives the sum of their sizes."""
+    row, taken, sizes = singles(ranked.ctypes.data), 0, single(0)
+    for k in range(len(live)):
+        rank = single(0)
+        if members[t, live[k]]:
+            rank = pick(present(row[taken]), row[taken], 0)
+            taken += 1
+        out[k], sizes = rank, sizes + abs(rank)
+    return float(total(sizes))
 
 
 @inlined
@@ -55,40 +118,35 @@ def exact_size(wanted: Strip, count: int) -> float:
 
 
 @inlined
-def information_coefficient(xs: Strip, centred: Strip, ys: Strip, count: int) -> float:
-    n, su, sy, uu, yy, uy = 0, single(0), single(0), single(0), single(0), single(0)
-    for k in range(count):
-        complete = present(xs[k]) & present(ys[k])
-        u, y = pick(complete, centred[k], 0), pick(complete, ys[k], 0)
-        n, su, sy = n + some(complete), su + u, sy + y
-        uu, yy, uy = fused(u, u, uu), fused(y, y, yy), fused(u, y, uy)
-    a, b = np.float64(total(su)), np.float64(total(sy))
-    aa, bb, ab = np.float64(total(uu)), np.float64(total(yy)), np.float64(total(uy))
-    varied = n * aa - a * a > _WELL_CENTRED * n * aa and n * bb - b * b > _WELL_CENTRED * n * bb
-    if varied and min(aa, bb) > 1e-30:
-        return pearson((float(n), a, b, aa, bb, ab))
-    rough = _sums(xs, ys, count, 0.0, 0.0)
-    return pearson(_sums(xs, ys, count, rough[1] / rough[0], rough[2] / rough[0]))
+def _exact_ic(xs: Strip, labels: Place, live: Live, t: int) -> float:
+    rough = _sums(xs, labels, live, t, 0.0, 0.0)
+    return pearson(_sums(xs, labels, live, t, rough[1] / rough[0], rough[2] / rough[0]))
 
 
 @inlined
-def _sums(xs: Strip, ys: Strip, count: int, about_x: float, about_y: float) -> Sums:
+def _sums(xs: Strip, labels: Place, live: Live, t: int, about_x: float, about_y: float) -> Sums:
     n, sx, sy, xx, yy, xy = 0, double(0), double(0), double(0), double(0), double(0)
-    for k in range(count):
-        complete = present(xs[k]) & present(ys[k])
+    for k in range(len(live)):
+        y = load(labels, live[k], t)
+        complete = present(xs[k]) & present(y)
         u = pick(complete, double(xs[k]) - about_x, 0)
-        v = pick(complete, double(ys[k]) - about_y, 0)
+        v = pick(complete, double(y) - about_y, 0)
         n += some(complete)
         sx, sy, xx, yy, xy = sx + u, sy + v, fused(u, u, xx), fused(v, v, yy), fused(u, v, xy)
     return float(n), total(sx), total(sy), total(xx), total(yy), total(xy)
 
 
 @inlined
-def hedge(xs: Strip, zs: Strip, count: int, n: int, wanted: Strip, size: float) -> float:
-    """Leaves the residuals of the centred `wanted` on the zs, among the n assets that have an x."""
+def hedge(
+    xs: Strip, exposures: Place, live: Live, t: int, n: int, zs: Strip, wanted: Strip, size: float
+) -> float:
+    """Leaves the residuals of the centred `wanted` on the exposures, among the n that have an x."""
+    count = len(live)
     sz = zz = wz = sizes = single(0)
     for k in range(count):
-        zs[k] = z = pick(present(xs[k]) & present(zs[k]), zs[k], 0)
+        expect(exposures, live[k], t)
+        z = load(exposures, live[k], t)
+        zs[k] = z = pick(present(xs[k]) & present(z), z, 0)
         sz, zz, wz = sz + z, fused(z, z, zz), fused(wanted[k], z, wz)
     mean = total(sz) / n
     spread = total(zz) - mean * total(sz)
