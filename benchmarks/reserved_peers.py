@@ -10,7 +10,7 @@ import pandas as pd
 
 import evoquant
 from evoquant_core.alpha.book import ModelBook
-from evoquant_core.alpha.selection import best_speed, shadows
+from evoquant_core.alpha.selection import Shadows, best_speed, long_shadow, shadows
 from evoquant_core.engine import Evaluator
 from evoquant_core.expr import parse
 from evoquant_core.market import MarketView, ahead
@@ -144,7 +144,10 @@ def as_the_model_trades(book: ModelBook, forecast: np.ndarray, fit: Fit) -> np.n
     """Targets that are neutral, scaled by risk, and as slow as their earlier net returns advise."""
     settings, scores = book.settings, book.neutral(forecast)
     choices, speeds = sorted(settings.alpha.speeds), np.ones(book.panel.shape[0])
-    tried = shadows(book, scores, choices, book.long_only)
+    if book.long_only:
+        tried = Shadows.of(long_shadow(book, book.aims(scores), speed) for speed in choices)
+    else:
+        tried = shadows(book, scores, choices)
     for start in range(fit.test, fit.stop, settings.alpha.refit):
         known = slice(fit.validation, start + 1 - settings.portfolio.purge_bars)
         chosen = choices[best_speed(tried, known, settings.task.bars_per_year)]

@@ -23,6 +23,15 @@ class Split(NamedTuple):
     end: str
 
 
+class CashRules(NamedTuple):
+    """What a preset does not know of a market. Each book is also held long only, under these."""
+
+    tax_bps: float
+    """On each side."""
+    price_bands: tuple[float, ...]
+    """The daily moves at which a stock may be locked."""
+
+
 class MarketPlan(NamedTuple):
     title: str
     currency: str
@@ -33,9 +42,7 @@ class MarketPlan(NamedTuple):
     membership: bool = True
     ignored: tuple[str, ...] = ()
     """Columns that are left out on every date."""
-    tax_bps: float = 0
-    """On each side. Where the preset knows nothing of it, each book is also held long only and
-    pays it."""
+    cash_rules: CashRules | None = None
     split: Split | None = None
     start: str | None = None
     before: str | None = None
@@ -55,7 +62,14 @@ MARKETS = {
         ignored=("amount",),
         split=Split("2008-01-01", "2015-01-01", "2017-01-01", "2020-08-01"),
     ),
-    "nse": MarketPlan("NSE", "INR", "equity-daily", ("in_nse_top500",), "2023-01-01", tax_bps=10),
+    "nse": MarketPlan(
+        "NSE",
+        "INR",
+        "equity-daily",
+        ("in_nse_top500",),
+        "2023-01-01",
+        cash_rules=CashRules(10, (0.02, 0.05, 0.1, 0.2)),
+    ),
     "sp500": MarketPlan(
         "S&P 500", "USD", "equity-daily", ("us_sp500", "us_sp500_2022_2026"), "2024-03-11"
     ),

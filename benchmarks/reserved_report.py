@@ -17,7 +17,7 @@ def report(results: Results, plans: Plans) -> str:
     sections = {
         "Before the holdout": _records(results, plans),
         "On the holdout": _contenders(results, plans),
-        "Long only, and taxed": _taxed(results, plans),
+        "Long only, with tax and price bands": _cash_market(results, plans),
         "The holdouts' bars": _holdouts(results, plans),
         "Qlib's split": _split(results),
     }
@@ -96,11 +96,11 @@ def _contenders(results: Results, plans: Plans) -> Iterator[list[str]]:
         ]
 
 
-def _taxed(results: Results, plans: Plans) -> Iterator[list[str]]:
+def _cash_market(results: Results, plans: Plans) -> Iterator[list[str]]:
     yield ["Market", "Contender", "Net IR against the universe"]
     for plan, title, found in _scored(results, plans):
-        if "long_and_taxed" in found:
-            yield [plan.title, title, _estimate(found["long_and_taxed"])]
+        if "cash_market" in found:
+            yield [plan.title, title, _estimate(found["cash_market"])]
 
 
 def _holdouts(results: Results, plans: Plans) -> Iterator[list[str]]:
