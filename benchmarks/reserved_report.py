@@ -11,6 +11,46 @@ Plans = Mapping[str, MarketPlan]
 
 PUBLISHED = ["Alpha158 with LightGBM, as Qlib publishes it", "0.045", "0.047", "1.02", ""]
 """From Qlib's examples/benchmarks/README.md."""
+SET_UPS = (
+    ("Set-up", "Qlib", "Here"),
+    (
+        "Benchmark",
+        "The CSI 300 index, which is weighted by size.",
+        "The equal-weighted members, with their dividends. The IRs are therefore not comparable.",
+    ),
+    (
+        "Data",
+        "Its own download from Yahoo.",
+        "Another collection of prices and members, with no VWAP, so Alpha158 has 157 features.",
+    ),
+    (
+        "Training",
+        "One fit on 2008 to 2014, stopped early on 2015 and 2016.",
+        "The same for Alpha158, with 63 bins for 255. The system learns from 2005 on, and is "
+        "refitted during the test.",
+    ),
+    (
+        "Forecast",
+        "The return from the next close to the one after.",
+        "Every IC is against that return, but the system forecasts longer, risk-neutral ones too.",
+    ),
+    (
+        "Top 50",
+        "At most 5 swaps a day, in whole lots, with some cash. Positions drift.",
+        "As many swaps, fully invested, and traded back to equal weights each day.",
+    ),
+    (
+        "Costs",
+        "5 bps to buy and 15 to sell, and at least 5 yuan an order.",
+        "The same rates for the top 50. Our own book pays the preset's costs.",
+    ),
+    (
+        "Price limits",
+        "A move of 9.5% blocks an order.",
+        "A close at the exchange's limit blocks one side, and the order waits.",
+    ),
+    ("Bars in a year", "238.", "The calendar's, which is about 243."),
+)
 
 
 def report(results: Results, plans: Plans) -> str:
@@ -20,6 +60,7 @@ def report(results: Results, plans: Plans) -> str:
         "Long only, with tax and price bands": _cash_market(results, plans),
         "The holdouts' bars": _holdouts(results, plans),
         "Qlib's split": _split(results),
+        "How the set-ups differ": SET_UPS,
     }
     found = {title: list(lines) for title, lines in sections.items()}
     return "\n\n".join(
