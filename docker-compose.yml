@@ -39,6 +39,8 @@ x-worker: &worker
   <<: [*prefect, *places]
   AWS_ENDPOINT_URL: http://storage:9000
   PREFECT_WORKER_QUERY_SECONDS: "2"
+  # Keeps the worker's own lines out of a run's log, so that the run's message comes first.
+  PREFECT_LOGGING_LOGGERS_PREFECT_FLOW_RUNS_LEVEL: WARNING
 
 x-ray: &ray
   RAY_AUTH_MODE: token

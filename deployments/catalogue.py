@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Iterator, Sequence
-from pathlib import Path
 from typing import Any, NamedTuple
 from uuid import UUID
 
@@ -22,7 +21,7 @@ from evoquant_tasks.environment import PRIVATE
 from evoquant_tasks.prefect_server import check_reachable
 from evoquant_tasks.site import Site
 
-from .schedules import FROM_FILE, read_schedules
+from .schedules import FROM_FILE
 
 SEARCH_FLOWS: tuple[Flow[..., Any], ...] = (
     research.list_studies,
@@ -42,17 +41,22 @@ VAULT_FLOWS: tuple[Flow[..., Any], ...] = (
 )
 
 
+RUN_LOG_LEVEL = "PREFECT_LOGGING_LOGGERS_PREFECT_FLOW_RUNS_LEVEL"
+"""A worker may raise it, to keep its own lines out of a run's log. The run then sets it back."""
+
+
 class Pools(NamedTuple):
     search: str = "evoquant-search"
     vault: str = "evoquant-vault"
 
 
-def register(site: Site, pools: Pools, nightly_file: Path | None) -> list[str]:
-    """Safe to repeat. Returns sentences on what stands."""
+def register(
+    site: Site, pools: Pools, schedules: Sequence[DeploymentScheduleCreate] | None
+) -> list[str]:
+    """Safe to repeat. None leaves the schedules alone. Returns sentences on what stands."""
     if pools.search == pools.vault:
         raise SettingsError("--vault-pool must differ from --work-pool: it has other credentials.")
     site.check()
-    schedules = read_schedules(nightly_file) if nightly_file else None
     check_reachable(os.environ["PREFECT_API_URL"])
     told = []
     with get_client(sync_client=True) as client:
@@ -90,7 +94,7 @@ def _apply(flow: Flow[..., Any], pool: str, site: Site) -> UUID:
         version=__version__,
         tags=["evoquant"],
         work_pool_name=pool,
-        job_variables={"env": PRIVATE | site.variables()},
+        job_variables={"env": PRIVATE | {RUN_LOG_LEVEL: "NOTSET"} | site.variables()},
         entrypoint_type=EntrypointType.MODULE_PATH,
     )
     # Prefect would send its empty list, and so remove the schedules that there are.

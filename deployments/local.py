@@ -88,15 +88,19 @@ def serving(
         shown = "--studies", site.studies, "--port", str(reports_port)
         service.start("report-server", "serve-reports", *shown, program="evoquant")
         hand_over()
+        from .catalogue import RUN_LOG_LEVEL, Pools, register
+        from .schedules import check_names, read_schedules
+
+        schedules = read_schedules(nightly) if nightly else None
+        warnings = check_names(nightly, schedules, site) if nightly and schedules else []
         if not site.ray_address:
             address = stack.enter_context(private_cluster(scratch, workers or cores()))
             site = replace(site, ray_address=address)
             hand_over()
-        from .catalogue import Pools, register
-
         service.wait_until_up()
         _bury_the_dead()
-        service.schedules = register(site, Pools(), nightly)
+        service.schedules = [*register(site, Pools(), schedules), *warnings]
+        stack.enter_context(environment({RUN_LOG_LEVEL: "WARNING"}))
         for pool in Pools():
             service.start(f"{pool}-worker", "worker", "start", "--pool", pool, "--type", "process")
         hand_over()

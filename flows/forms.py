@@ -3,28 +3,36 @@
 import logging
 from collections.abc import Callable
 from functools import wraps
+from inspect import signature
 from itertools import groupby
 from typing import Annotated, Any, ParamSpec
+from uuid import UUID
 
-from prefect import State, get_run_logger
-from prefect.exceptions import FailedRun
-from prefect.states import Completed, Failed
+from prefect import State, get_client, get_run_logger
+from prefect.exceptions import CrashedRun, FailedRun, TerminationSignal
+from prefect.runtime import flow_run
+from prefect.states import Completed, Crashed, Failed
 from pydantic import Field
 
 from evoquant_core.errors import EvoQuantError
 from evoquant_core.notes import is_warning
-from evoquant_tasks.site import NAME
+from evoquant_core.report.render.forms import in_form_words
 
 Parameters = ParamSpec("Parameters")
 
-Name = Annotated[str, Field(pattern=NAME)]
 Workers = Annotated[int, Field(ge=0, le=1024)]
 Minutes = Annotated[float, Field(ge=0, le=100_000)]
 Bars = Annotated[int, Field(ge=0, le=10_000_000)]
 
+_TERMINATED = (
+    "This run was stopped from outside, by SIGTERM. Whatever it had committed is kept, so start it "
+    "again to resume."
+)
+
 
 def plainly(work: Callable[Parameters, State[Any]]) -> Callable[Parameters, State[Any]]:
-    """A mistake fails the run with its one message, and the product's warnings reach its log."""
+    """A run ends with one message, in its form's words. The product's warnings reach its log."""
+    fields = signature(work).parameters
 
     @wraps(work)
     def run(*args: Parameters.args, **kwargs: Parameters.kwargs) -> State[Any]:
@@ -32,20 +40,36 @@ def plainly(work: Callable[Parameters, State[Any]]) -> Callable[Parameters, Stat
         relay = logging.Handler()
         relay.emit = lambda record: log.warning(record.getMessage())  # type: ignore[method-assign]
         product.addHandler(relay)
+        state: State[Any]
         try:
-            return work(*args, **kwargs)
+            state = work(*args, **kwargs)
         except EvoQuantError as error:
-            logging.getLogger("prefect.flow_runs").addFilter(_is_news)
-            return Failed(message=str(error))
+            state = Failed(message=str(error))
+        except TerminationSignal:
+            if _is_being_cancelled():
+                raise
+            state = Crashed(message=_TERMINATED)
         finally:
             product.removeHandler(relay)
+        state.message = in_form_words(state.message or "", fields)
+        log.log(logging.INFO if state.is_completed() else logging.ERROR, "%s", state.message)
+        logging.getLogger("prefect.flow_runs").addFilter(_is_news)
+        return state
 
     return run
 
 
+def _is_being_cancelled() -> bool:
+    with get_client(sync_client=True) as client:
+        state = client.read_flow_run(UUID(flow_run.id)).state
+    return not (state and state.is_running())
+
+
 def _is_news(record: logging.LogRecord) -> bool:
-    """Prefect would follow a failed state with a traceback of its own engine."""
-    return not (record.exc_info and isinstance(record.exc_info[1], FailedRun))
+    """Prefect would repeat the message as Python, and add a traceback of its own engine."""
+    if record.exc_info and isinstance(record.exc_info[1], FailedRun | CrashedRun):
+        return False
+    return not str(record.msg).startswith("Finished in state")
 
 
 def done(*sentences: str, name: str = "Completed") -> State[Any]:

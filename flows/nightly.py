@@ -17,7 +17,7 @@ from evoquant_tasks import turns
 from evoquant_tasks.site import Site
 from evoquant_tasks.webhook import notify
 
-from .forms import Bars, Minutes, Name, Workers, done, plainly
+from .forms import Bars, Minutes, Workers, done, plainly
 from .orders import Money
 from .research import advance, deadline_after
 
@@ -38,7 +38,7 @@ def _report_failure(flow: Flow[Any, Any], flow_run: FlowRun, state: State[Any]) 
 )
 @plainly
 def nightly(
-    study: Name,
+    study: str,
     data: str = "",
     universe: str = "",
     sectors: str = "",

@@ -18,7 +18,7 @@ from evoquant_tasks.artifacts import publish_orders
 from evoquant_tasks.deliveries import Outbox
 from evoquant_tasks.site import Site
 
-from .forms import Name, done, plainly
+from .forms import done, plainly
 
 Money = Annotated[float, Field(ge=0, le=1e15)]
 
@@ -30,7 +30,7 @@ _EARLIEST_CLOSE = pd.Timedelta(hours=5)
 @flow(name="orders", flow_run_name="{study}: orders")
 @plainly
 def orders(
-    study: Name,
+    study: str,
     holdings: str,
     capital: Money = 0,
     mandate: tuple[str, ...] = (),
@@ -38,6 +38,8 @@ def orders(
     encoding: str = "",
     book: str = "",
     again: bool = False,
+    prices: str = "",
+    thin: bool = False,
 ) -> State[Any]:
     """Writes the orders that take the holdings to the latest target. Stale data stops it.
 
@@ -50,24 +52,32 @@ def orders(
         encoding: Of those files, such as gbk. By default, UTF-8.
         book: The book to trade. By default, the study's main one.
         again: Write orders even if this bar has some already.
+        prices: A file of symbol, price, saved since that close, to use in place of the study's.
+        thin: Accept a newest bar that scores far fewer assets than usual.
     """
     site = Site.here()
     opened = site.open(study)
     if not (held := site.file(holdings)):
         raise DataError("Orders need holdings. Name a file in the data folder.")
+    site.require(holdings=holdings, benchmark=benchmark, prices=prices)
     request = OrderRequest(
         capital=capital or None,
         holdings=held,
         benchmark=site.file(benchmark),
+        prices=(priced := site.file(prices)),
         overrides=read_overrides(None, mandate),
         reading=ReadOptions.parse(encoding=encoding),
         book=book or None,
+        thin=thin,
         unattended=True,
     )
     summary, table = issue_orders(opened, request)
     if not summary.due:
         return done(f"The bar of {summary.as_of} is no rebalancing, so there are no orders.")
-    _require_saved_since(held, summary.as_of, opened.protocol(0).task.bars_per_year <= _DAILY)
+    daily = opened.protocol(0).task.bars_per_year <= _DAILY
+    _require_saved_since(held, "holdings", summary.as_of, daily)
+    if priced:
+        _require_saved_since(priced, "prices", summary.as_of, daily)
     outbox = Outbox.of(site, opened, "orders")
     earlier = len(outbox.files_of(summary.as_of)) if again else 0
     if not (place := outbox.put(summary.as_of, f"{earlier:03d}", as_csv(table))):
@@ -79,13 +89,13 @@ def orders(
     return done(told.headline(summary), f"The file is {place}.", *warnings_among(summary.notes))
 
 
-def _require_saved_since(holdings: Path, as_of: str, daily: bool) -> None:
+def _require_saved_since(file: Path, what: str, as_of: str, daily: bool) -> None:
     """Yesterday's holdings would have yesterday's orders placed again."""
-    if not holdings.is_file():
-        raise DataError(f"{holdings} is not one file. Name the file of today's holdings.")
-    saved = pd.Timestamp(holdings.stat().st_mtime, unit="s")
+    if not file.is_file():
+        raise DataError(f"{file} is not one file. Name the file of today's {what}.")
+    saved = pd.Timestamp(file.stat().st_mtime, unit="s")
     if saved < pd.Timestamp(as_of) + _EARLIEST_CLOSE * int(daily):
         raise DataError(
-            f"The holdings are stale: {holdings.name} was saved on {saved:%Y-%m-%d %H:%M} UTC, "
+            f"The {what} are stale: {file.name} was saved on {saved:%Y-%m-%d %H:%M} UTC, "
             f"before the close of {as_of}. Export them again after each close."
         )

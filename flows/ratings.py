@@ -19,7 +19,7 @@ def rate_as_flow(job: Job, observe: Callable[[Progress], None]) -> str | None:
     @flow(name="rate", flow_run_name="ratings in {store}", persist_result=False)
     def rating_flow(store: str, analysts: list[str]) -> str | None:
         stopped = rate(job, as_task, observe)
-        printed = markdown.as_printed(ratings.outcome(job, tallies(job), stopped))
+        printed = markdown.blocks(ratings.outcome(job, tallies(job), stopped))
         publish(store.split("/")[-2], "ratings", markdown.page("Ratings", printed))
         return stopped
 

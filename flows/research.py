@@ -9,10 +9,11 @@ from prefect import State, flow, get_run_logger
 from pydantic import Field
 
 from evoquant_core.errors import EvoQuantError
-from evoquant_core.expr import Dialect, identify
+from evoquant_core.expr import Dialect
 from evoquant_core.notes import WarningNote
 from evoquant_core.protocol import read_overrides
 from evoquant_core.report.render import alpha, evidence, markdown
+from evoquant_core.report.render.guidance import next_step
 from evoquant_core.simulation import calibration
 from evoquant_core.simulation.calibration import CalibrationRequest
 from evoquant_core.study.records.cycles import cycles_to_run
@@ -32,7 +33,7 @@ from evoquant_tasks.services import ClusterOptions, services
 from evoquant_tasks.site import Site
 from evoquant_tasks.steps import as_task
 
-from .forms import Minutes, Name, Workers, done, plainly
+from .forms import Minutes, Workers, done, plainly
 from .study import Runtime, cycle_flow, running_on
 
 _SEARCH = 0.9
@@ -42,7 +43,7 @@ _SEARCH = 0.9
 @flow(name="list-studies", flow_run_name="list the studies")
 @plainly
 def list_studies() -> State[Any]:
-    """Shows every study, with its verdict, cycles, library and holdout."""
+    """Shows every study, with its dates, its verdict and what to do next, in an artifact."""
     site = Site.here()
     found: dict[str, StudyStore | str] = {}
     for name in site.names():
@@ -56,7 +57,7 @@ def list_studies() -> State[Any]:
 
 @flow(name="fit", flow_run_name="{study}: fit")
 @plainly
-def fit(study: Name, workers: Workers = 0) -> State[Any]:
+def fit(study: str, workers: Workers = 0) -> State[Any]:
     """Walks the alpha model forward to its verdict, with no search.
 
     Args:
@@ -71,13 +72,13 @@ def fit(study: Name, workers: Workers = 0) -> State[Any]:
         model = fitting.fit(opened, pool, as_task)
         publish_model(study, opened)
         publish_report(study, opened, pool)
-    return done(alpha.verdict(model), *model.notes)
+    return done(alpha.verdict(model), next_step(opened), *model.notes)
 
 
 @flow(name="run-cycles", flow_run_name="{study}: run cycles")
 @plainly
 def run_cycles(
-    study: Name,
+    study: str,
     cycles: Annotated[int, Field(ge=0, le=200)] = 0,
     workers: Workers = 0,
     budget_minutes: Minutes = 0,
@@ -100,7 +101,7 @@ def run_cycles(
             get_run_logger().info("Waiting for the run %r, which has this study.", other)
             time.sleep(turns.PULSE)
         finished, outcome = advance(site, study, cycles or None, workers, deadline)
-    return done(outcome, name="Completed" if finished else "OutOfTime")
+    return done(outcome, next_step(site.open(study)), name="Completed" if finished else "OutOfTime")
 
 
 def deadline_after(minutes: float) -> float:
@@ -125,7 +126,7 @@ def advance(
             if study.completed == cycle:
                 return False, f"The budget is spent in cycle {cycle}. The next run resumes it."
             publish_cycle(name, study, cycle, pool)
-            outcome = markdown.verdict(study.record(cycle))
+            outcome = markdown.verdict(study, cycle)
             if (model := study.alpha_model()) and model.walk_forward:
                 outcome = f"{alpha.verdict(model)} {outcome}"
             bar.show(part + 1, outcome)
@@ -137,7 +138,7 @@ def advance(
 @flow(name="submit-formulas", flow_run_name="{study}: submit formulas")
 @plainly
 def submit_formulas(
-    study: Name,
+    study: str,
     formulas: Annotated[list[str], Field(min_length=1, max_length=MOST_FORMULAS)],
     earlier_trials: Annotated[int, Field(ge=0, le=MOST_EARLIER_TRIALS)] = 0,
     dialect: Dialect = "native",
@@ -151,18 +152,21 @@ def submit_formulas(
         dialect: The language that they are written in.
     """
     texts = dict.fromkeys((text for text in formulas if text.strip()), "")
+    opened = Site.here().open(study)
     with warnings.catch_warnings(record=True) as caught:
-        queued = submit(Site.here().open(study), texts, earlier_trials, dialect)
-    outcome = f"{len(queued.formulas)} formula(s) wait for cycle {queued.cycle}."
-    rows = markdown.table(("Id", "Formula"), ((identify(text), text) for text in queued.formulas))
-    publish(study, "submitted", markdown.page(f"{study}: {outcome}", rows))
+        queued = submit(opened, texts, earlier_trials, dialect)
+    publish(study, "submitted", markdown.submitted(study, opened))
+    outcome = (
+        f"{len(queued.formulas)} formula(s) wait for cycle {queued.cycle}. Next: Start it with "
+        "`run`. That run's `submitted` artifact and its report then give each one's verdict."
+    )
     return done(outcome, *(WarningNote(str(one.message)) for one in caught))
 
 
 @flow(name="calibrate", flow_run_name="{study}: calibrate")
 @plainly
 def calibrate(
-    study: Name,
+    study: str,
     noise: Annotated[int, Field(ge=1, le=10_000)] = 20,
     planted: Annotated[int, Field(ge=0, le=10_000)] = 6,
     sharpes: tuple[float, ...] = (),
@@ -192,7 +196,7 @@ def calibrate(
     observe = ProgressBar(study, 1).observer(0)
     with services(cluster, prefect=False) as pool:
         measured = calibration.calibrate(opened, request, pool, as_task, observe)
-    printed = markdown.as_printed(evidence.calibration(measured))
+    printed = markdown.blocks(evidence.calibration(measured))
     publish(study, "calibration", markdown.page(f"{study}: calibration", printed))
     rates, admitted = measured.alpha_model, measured.false_admissions
     return done(

@@ -7,6 +7,7 @@ from contextvars import ContextVar
 from dataclasses import dataclass
 
 from prefect import flow
+from prefect.runtime import flow_run
 
 from evoquant_core.executor import Executor
 from evoquant_core.progress import OutOfTimeError, Progress, unobserved, until
@@ -43,7 +44,17 @@ def running_on(runtime: Runtime) -> Iterator[None]:
         _RUNTIME.reset(token)
 
 
-@flow(name="study", flow_run_name="{study} to {cycles} cycle(s)", persist_result=False)
+def _named(work: str) -> Callable[[], str]:
+    """A run is named for its study, and not for the folder or the bucket that holds it."""
+
+    def name() -> str:
+        given = flow_run.parameters
+        return f"{given['study'].rstrip('/').rpartition('/')[2]}: {work.format(**given)}"
+
+    return name
+
+
+@flow(name="study", flow_run_name=_named("to {cycles} cycle(s)"), persist_result=False)
 def study_flow(study: str, cycles: int, llm: LlmSettings | None = None) -> None:
     """Brings the study to this many completed cycles. `llm` stands in for the study's own."""
     for cycle in cycles_to_run(StudyStore.open(study), cycles):
@@ -52,14 +63,14 @@ def study_flow(study: str, cycles: int, llm: LlmSettings | None = None) -> None:
         publish_cycle(opened.name, opened, cycle, _RUNTIME.get().executor)
 
 
-@flow(name="calibrate", flow_run_name="{study} calibration", persist_result=False)
+@flow(name="calibrate", flow_run_name=_named("calibration"), persist_result=False)
 def calibration_flow(study: str, request: CalibrationRequest) -> None:
     """Whole studies on reshuffled data."""
     runtime = _RUNTIME.get()
     calibrate(StudyStore.open(study), request, runtime.executor, as_task, runtime.observe)
 
 
-@flow(name="walk-forward", flow_run_name="{study} walk-forward", persist_result=False)
+@flow(name="walk-forward", flow_run_name=_named("walk-forward"), persist_result=False)
 def walk_forward_flow(study: str, plan: WalkForwardPlan) -> None:
     """Whole studies at past dates."""
     runtime = _RUNTIME.get()
@@ -72,7 +83,7 @@ FLOW_OF: dict[object, Callable[..., None]] = {
 }
 
 
-@flow(name="cycle", flow_run_name="{study} cycle {cycle}", persist_result=False)
+@flow(name="cycle", flow_run_name=_named("cycle {cycle}"), persist_result=False)
 def cycle_flow(study: str, cycle: int, llm: LlmSettings | None = None) -> None:
     """The alpha model, every world's generations, admission, the portfolio, review and barrier.
 

@@ -16,6 +16,9 @@ from evoquant_core.protocol import read_overrides
 from evoquant_core.report.files import as_csv
 from evoquant_core.report.render import alpha, inspection, markdown, terminal, transfer
 from evoquant_core.report.render import live as told
+from evoquant_core.report.render.forms import in_form_words
+from evoquant_core.report.render.guidance import next_step
+from evoquant_core.report.render.layout import dates
 from evoquant_core.study.holdout import opening as holdout
 from evoquant_core.study.records.exposures import signal_readings
 from evoquant_core.study.records.snapshot import inspection_of
@@ -26,7 +29,7 @@ from evoquant_tasks.artifacts import publish, publish_report
 from evoquant_tasks.deliveries import Outbox
 from evoquant_tasks.site import Site
 
-from .forms import Bars, Name, done, plainly
+from .forms import Bars, done, plainly
 
 Preset = Literal[
     "automatic", "equity-daily", "ashare-daily", "crypto-hourly", "book-hourly", "equity-monthly"
@@ -36,7 +39,7 @@ Preset = Literal[
 @flow(name="create-study", flow_run_name="{study}: create")
 @plainly
 def create_study(
-    study: Name,
+    study: str,
     data: str,
     universe: str = "",
     sectors: str = "",
@@ -74,8 +77,10 @@ def create_study(
         venue: Whose hours and ticks an order book has: hkex, china, us or continuous.
     """
     site = Site.here()
+    location = site.location(study)
     if not (prices := site.file(data)):
         raise DataError("A study needs data. Name a file in the data folder.")
+    site.require(data=data, universe=universe, sectors=sectors)
     source = Source(
         prices,
         site.file(universe),
@@ -89,16 +94,16 @@ def create_study(
         source=source,
         preset=None if preset == "automatic" else preset,
         overrides=read_overrides(None, settings),
-        holdout_start=parse_date(holdout_start.strip() or None, "holdout_start"),
+        holdout_start=parse_date(holdout_start.strip() or None, "--holdout-start"),
         vault=site.vault(study),
     )
-    return _created(study, creation.create_study(site.location(study), plan))
+    return _created(study, creation.create_study(location, plan))
 
 
 @flow(name="ingest", flow_run_name="{study}: ingest")
 @plainly
 def ingest(
-    study: Name,
+    study: str,
     data: str = "",
     universe: str = "",
     sectors: str = "",
@@ -122,6 +127,7 @@ def ingest(
         open_ended: The vendor's files have no line end after the last row. This is remembered.
     """
     site = Site.here()
+    site.require(data=data, universe=universe, sectors=sectors)
     delivery = Delivery(
         site.file(data),
         site.file(universe),
@@ -136,15 +142,15 @@ def ingest(
     receipt = ingestion.ingest(site.open(study), delivery, named=False)
     warnings = warnings_among(receipt.notes)
     for warning in warnings:
-        get_run_logger().warning(warning)
-    sentences = map(markdown.text, [told.delivery(receipt), *receipt.notes])
+        get_run_logger().warning(in_form_words(warning))
+    sentences = map(markdown.sentence, [told.delivery(receipt), *receipt.notes])
     publish(study, "ingested", markdown.page(f"{study}: new data", *sentences))
     return done(told.delivery(receipt), *warnings)
 
 
 @flow(name="signals", flow_run_name="{study}: signals")
 @plainly
-def signals(study: Name, book: str = "", thin: bool = False) -> State[Any]:
+def signals(study: str, book: str = "", thin: bool = False) -> State[Any]:
     """Writes the latest scores and target weights. This is recorded as an exposure of the holdout.
 
     Args:
@@ -166,9 +172,7 @@ def signals(study: Name, book: str = "", thin: bool = False) -> State[Any]:
 
 @flow(name="roll", flow_run_name="{study}: roll")
 @plainly
-def roll(
-    study: Name, child: str = "", min_holdout: Bars = 0, holdout_start: str = ""
-) -> State[Any]:
+def roll(study: str, child: str = "", min_holdout: Bars = 0, holdout_start: str = "") -> State[Any]:
     """Starts a child study on a later window, with this one's protocol, library and null worlds.
 
     This study's holdout is then spent, and it takes no more cycles or bars.
@@ -183,7 +187,7 @@ def roll(
     parent = site.open(study)
     order = len(parent.protocol(0).contract.eras) + 1
     child = child.strip() or f"{study.removesuffix(f'.{order}')}.{order + 1}"
-    start = parse_date(holdout_start.strip() or None, "holdout_start")
+    start = parse_date(holdout_start.strip() or None, "--holdout-start")
     rolled = rolling.roll(
         parent, site.location(child), min_holdout or None, start, site.vault(child)
     )
@@ -192,7 +196,7 @@ def roll(
 
 @flow(name="open-holdout", flow_run_name="{study}: open the holdout")
 @plainly
-def open_holdout(study: Name, confirm: bool = False) -> State[Any]:
+def open_holdout(study: str, confirm: bool = False) -> State[Any]:
     """Scores the alpha model and the library on the holdout. This is recorded, and is for good.
 
     Args:
@@ -203,21 +207,25 @@ def open_holdout(study: Name, confirm: bool = False) -> State[Any]:
     if not confirm:
         raise StudyError("The holdout stays sealed. To open it, run again and tick confirm.")
     opening = holdout.open_holdout(opened)
-    printed = markdown.as_printed(transfer.opening(opened, opening))
-    publish(study, "holdout", markdown.page(f"{study}: the holdout", printed))
+    _, *lines = transfer.opening(opened, opening)  # its heading has the server's path
+    title = f"{study}: the holdout, {dates(opened.manifest().holdout)}"
+    publish(study, "holdout", markdown.page(title, markdown.blocks([*lines, next_step(opened)])))
     publish_report(study, opened, InProcess())
     confirmed = sum(factor.confirmed for factor in opening.factors)
     outcome = f"{confirmed} of {len(opening.factors)} factor(s) confirmed."
     model = alpha.holdout_reading(opening.alpha_model) if opening.alpha_model else ""
     seen = transfer.SEEN_BEFORE * bool(opening.exposures)
-    return done(model, outcome, seen, *warnings_among(opening.notes))
+    return done(model, outcome, next_step(opened), seen, *warnings_among(opening.notes))
 
 
 def _created(name: str, study: StudyStore) -> State[Any]:
-    publish(name, "created", markdown.page(name, markdown.as_printed(terminal.creation(study))))
+    _, *lines = terminal.creation(study)  # its heading has the server's path
+    publish(name, "created", markdown.page(name, markdown.blocks([*lines, next_step(study)])))
     if found := inspection_of(study):
-        printed = markdown.as_printed(inspection.inspection(found))
+        printed = markdown.blocks(inspection.inspection(found))
         publish(name, "data", markdown.page(f"{name}: the bars before the holdout", printed))
     manifest = study.manifest()
     warnings = warnings_among(manifest.notes)
-    return done(f"Created {name}, with the holdout from {manifest.holdout.first}.", *warnings)
+    created = f"Created {name}, with the holdout from {manifest.holdout.first}."
+    # A night that rolls its study takes the next step by itself.
+    return done(created, "" if study.parent else next_step(study), *warnings)

@@ -18,6 +18,7 @@ from evoquant_core.report.html import file_report
 from evoquant_core.report.render import markdown, orders
 from evoquant_core.study.records.store import StudyStore
 
+from .site import SIGN_IN
 from .steps import as_task
 
 
@@ -29,7 +30,10 @@ def publish_cycle(name: str, study: StudyStore, cycle: int, executor: Executor) 
     record, which = study.record(cycle), f"Cycle {cycle}"
     publish(name, "protocol changes", markdown.protocol_changes(name, study, cycle), which)
     publish(name, "gate funnel", markdown.funnel(name, record), which)
-    publish(name, "real against nulls", markdown.against_nulls(name, record), which)
+    against_nulls = markdown.against_nulls(name, record, markdown.verdict(study, cycle))
+    publish(name, "real against nulls", against_nulls, which)
+    if submitted := markdown.submitted(name, study):
+        publish(name, "submitted", submitted, which)
     publish_model(name, study, which)
     publish_report(name, study, executor)
 
@@ -41,8 +45,8 @@ def publish_model(name: str, study: StudyStore, summary: str = "") -> None:
 
 def publish_orders(name: str, summary: OrderSummary) -> None:
     """Sums and warnings. The list itself stays with the vault's credentials."""
-    blocks = markdown.text(orders.headline(summary)), markdown.as_printed(orders.figures(summary))
-    page = markdown.page(f"{name}: orders", *blocks, *map(markdown.text, summary.notes))
+    lines = orders.headline(summary), *orders.figures(summary), *summary.notes
+    page = markdown.page(f"{name}: orders", markdown.blocks(lines))
     publish(name, "orders", page, summary.as_of)
 
 
@@ -54,10 +58,11 @@ def publish_report(name: str, study: StudyStore, executor: Executor) -> None:
         get_run_logger().exception("The report was not written. `evoquant report` tries again.")
         return
     place = markdown.text(f"It is kept at {study.location}/reports/{file}.")
-    link = ""
+    link = sign_in = ""
     if url := os.environ.get("EVOQUANT_REPORTS_URL"):
         link = f"[Open the report]({quote(url.rstrip('/'), ':/%[]')}/{quote(study.name)}/{file})"
-    publish(name, "report", markdown.page(f"{name}: the report", link, place), file)
+        sign_in = markdown.text(SIGN_IN)
+    publish(name, "report", markdown.page(f"{name}: the report", link, sign_in, place), file)
 
 
 class ProgressBar:

@@ -1,5 +1,6 @@
 """Resolves the names in a Prefect form to the service's studies, vaults and files."""
 
+import glob
 import os
 import re
 from collections.abc import Iterable
@@ -8,11 +9,15 @@ from pathlib import Path
 from typing import Self
 
 from evoquant_core.data import Join
-from evoquant_core.errors import DataError, SettingsError, StudyError
+from evoquant_core.errors import DataError, SettingsError, StudyError, nearest
 from evoquant_core.store import Bucket
 from evoquant_core.study.records.store import StudyStore
 
 NAME = r"^[A-Za-z0-9][A-Za-z0-9._-]{0,79}$"
+SIGN_IN = (
+    "Reports are on a server of their own, so your browser asks you to sign in once more. Leave "
+    "the user name empty, and give as the password the whole text that signs you in to Prefect."
+)
 
 
 @dataclass(frozen=True)
@@ -50,7 +55,10 @@ class Site:
 
     def location(self, name: str) -> str:
         if not re.fullmatch(NAME, name):
-            raise StudyError("A study's name is up to 80 letters, digits, dots and dashes.")
+            raise StudyError(
+                f"{name[:100]!r} cannot name a study. A study's name is up to 80 letters, digits, "
+                "dots, dashes and underscores, and begins with a letter or a digit, as sp500 does."
+            )
         return f"{self.studies.rstrip('/')}/{name}"
 
     def vault(self, name: str) -> str | None:
@@ -58,7 +66,11 @@ class Site:
 
     def open(self, name: str) -> StudyStore:
         if not StudyStore(self.location(name)).exists:
-            raise StudyError(f"There is no study named {name}. list-studies shows those there are.")
+            names = self.names()
+            hint = f"The nearest is {nearest(name, names)}. " if names else ""
+            raise StudyError(
+                f"There is no study named {name}. {hint}`list-studies` shows them all."
+            )
         return StudyStore.open(self.location(name))
 
     def names(self) -> list[str]:
@@ -84,6 +96,24 @@ class Site:
         if not path.is_relative_to(os.path.abspath(self.data)):  # noqa: PTH100
             raise DataError(f"{name} is outside the data folder, {self.data}. Put the file there.")
         return path
+
+    def require(self, **fields: str) -> None:
+        """Names each field of a form whose file is not there."""
+        missing = {field: why for field, name in fields.items() if (why := self.why_missing(name))}
+        if missing:
+            reasons = (f'{why} Correct the field "{field}".' for field, why in missing.items())
+            raise DataError(" ".join(reasons))
+
+    def why_missing(self, name: str) -> str:
+        """Empty if the data folder has that file, folder or pattern of files."""
+        path = self.file(name)
+        if path is None or path.exists() or glob.has_magic(str(path)):
+            return ""
+        beside = [one.name for one in path.parent.glob("[!.]*")]
+        hint = (
+            f" The nearest is {Path(name).with_name(nearest(path.name, beside))}." if beside else ""
+        )
+        return f"The data folder has no {name.strip()}.{hint}"
 
     def joins(self, texts: Iterable[str]) -> list[Join]:
         parsed = Join.parse_all(texts)

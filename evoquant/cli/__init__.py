@@ -3,7 +3,6 @@
 import atexit
 import gc
 import io
-import signal
 import sys
 import warnings
 from typing import Annotated
@@ -31,6 +30,7 @@ from . import (
     study,
     walk,
 )
+from .stopping import Terminated, unwind_on_sigterm
 
 app = typer.Typer(
     no_args_is_help=True,
@@ -91,8 +91,7 @@ def evoquant(
 
 
 def main() -> None:
-    # Unwind on SIGTERM as on Ctrl-C, so that servers and temporary files are cleared away.
-    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    unwind_on_sigterm()
     # Python would otherwise spend its last moments tracing all that pandas and Numba have made.
     atexit.register(gc.freeze)
     warnings.formatwarning = lambda message, *_, **__: f"Warning: {message}\n"
@@ -100,6 +99,12 @@ def main() -> None:
         sys.stdout.reconfigure(errors="backslashreplace")  # a symbol may not fit the locale
     try:
         app(prog_name="evoquant")
+    except Terminated:
+        print(
+            "Stopped by SIGTERM. Whatever was committed is kept, so run it again to go on.",
+            file=sys.stderr,
+        )
+        raise
     except EvoQuantError as error:
         # A message may quote a file's name or contents, which a terminal must not obey.
         message = "".join(c for c in str(error) if c.isprintable() or c in "\n\t")

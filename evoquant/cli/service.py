@@ -1,6 +1,7 @@
 """Commands that run the product as a service."""
 
 import os
+from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated, Literal
@@ -11,8 +12,9 @@ from evoquant_core.errors import SettingsError
 from evoquant_core.protocol import read_overrides
 from evoquant_core.report.render.layout import table
 
-from ..output import show, show_json
+from ..output import show, show_json, show_notes
 from . import options as opt
+from .stopping import Terminated
 
 _Studies = Option(
     metavar="URL", envvar="EVOQUANT_STUDIES", help="The folder or s3:// prefix that holds studies."
@@ -57,7 +59,10 @@ def serve(
 
     site = Site(studies, vaults, data, signals, ray_address)
     show(["Starting Prefect and Ray"], stderr=True)
-    with serving(site, nightly, home.resolve(), port, workers, reports_port) as service:
+    with (
+        suppress(KeyboardInterrupt, Terminated),
+        serving(site, nightly, home.resolve(), port, workers, reports_port) as service,
+    ):
         show(
             [
                 *service.schedules,
@@ -65,6 +70,9 @@ def serve(
             ]
         )
         service.watch()
+    show(
+        ["The service has stopped. Start it again, and repeat any run that was going: it resumes."]
+    )
 
 
 def serve_reports(
@@ -108,9 +116,14 @@ def deploy(
         raise SettingsError("Set PREFECT_API_URL to your Prefect server, or use `evoquant serve`.")
     with environment(PRIVATE):
         from evoquant_deployments.catalogue import Pools, register
+        from evoquant_deployments.schedules import check_names, read_schedules
 
         site = Site(studies, vaults, data, signals, ray_address, reports_url)
-        show(register(site, Pools(work_pool, vault_pool), nightly))
+        schedules = read_schedules(nightly) if nightly else None
+        # This command has no credentials for a bucket, and need not run where the workers do.
+        if nightly and schedules and all(Path(one).is_dir() for one in (studies, data or "/")):
+            show_notes(check_names(nightly, schedules, site))
+        show(register(site, Pools(work_pool, vault_pool), schedules))
 
 
 def doctor(

@@ -2,15 +2,17 @@
 
 import re
 from collections.abc import Callable, Mapping
+from itertools import pairwise
 from typing import NamedTuple
 
 from ..errors import FormulaError
 from .dialects import DIALECTS, Dialect, Syntax
-from .dialects.syntax import COMPARISONS, LARGEST
+from .dialects.syntax import COMPARISONS, LARGEST, UnknownNameError
 from .nodes import MAX_DEPTH, Expr, call, constant
 from .operators import OPERATORS
 
 MAX_LENGTH = 20_000
+_MOST_REASONS = 10
 _LEAF = re.compile(r"\b[^\W\d]\w*\b(?!\()")
 _PREFIX = re.compile(r"\s*(\w+)\s*:")
 _FROM_THE_RIGHT = ("^", "**", "?")
@@ -37,7 +39,8 @@ def parse(text: str, names: Mapping[str, Expr], dialect: Dialect = "native") -> 
     try:
         return _read(text, names, dialect)
     except FormulaError as error:
-        raise FormulaError(f"Cannot use the formula {_cut(text)!r}: {_cut(str(error))}.") from None
+        reasons = ". Also, ".join(map(_cut, error.args))
+        raise FormulaError(f"Cannot use the formula {_cut(text)!r}: {reasons}.") from None
 
 
 def recaller(names: Mapping[str, Expr]) -> Callable[[str], Expr]:
@@ -109,10 +112,26 @@ class _Parser:
         self._syntax = syntax
 
     def formula(self) -> Expr:
-        tree = self._expression(0, 0)
+        try:
+            tree = self._expression(0, 0)
+        except UnknownNameError as error:
+            raise FormulaError(*self._unknown_names(str(error))) from None
         if self._pending[-1].text:
             raise FormulaError(f"expected an operator or the end, but found {self._pending[-1]}")
         return self._syntax.finish(tree)
+
+    def _unknown_names(self, first: str) -> list[str]:
+        """Why each further name is unknown too, so that all can be mended at once."""
+        reasons, rest = [first], self._pending[::-1]
+        names = {(a.text, b.text == "("): None for a, b in pairwise(rest) if a.kind == "name"}
+        for name, called in names:
+            try:
+                (self._syntax.function if called else self._syntax.leaf)(name)
+            except FormulaError as error:
+                reasons += [str(error)] * (str(error) not in reasons)
+            if len(reasons) == _MOST_REASONS:
+                break
+        return reasons
 
     def _expression(self, precedence: int, depth: int) -> Expr:
         if depth > MAX_DEPTH:

@@ -6,6 +6,8 @@ import evoquant
 from evoquant_core.errors import StudyError
 from evoquant_core.executor import InProcess
 from evoquant_core.live.signals import issue_signals
+from evoquant_core.report.render.live import holdout_state
+from evoquant_core.report.views.status import holdout_reads
 from evoquant_core.simulation.market import simulate
 from evoquant_core.simulation.planting import Planted
 from evoquant_core.study.holdout.opening import open_holdout
@@ -92,6 +94,7 @@ def test_an_empty_library_gives_no_row_and_exposes_nothing(noise, tmp_path):
         0,
     )
     assert (len(signal_readings(study)), exposure_count(study)) == (1, 0)
+    assert (holdout_state(study), holdout_reads(study)) == ("sealed", 0)
 
 
 def test_decay_is_tracked_only_once_the_holdout_is_open(study, prices):

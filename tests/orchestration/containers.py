@@ -69,6 +69,8 @@ class Container:
         }
         self.environment = image_environment(stack.services, service) | self.spec["environment"]
         self.environment |= {"PATH": stack.path, "HOSTNAME": name, "TMPDIR": "/srv/tmp"}
+        if source := os.environ.get("PYTHONPATH"):  # so that the code under test is what runs
+            self.environment["PYTHONPATH"] = source
         self.process = None
         wiring = [f"ip netns add {name}", f"{self._in_network} ip link set lo up"]
         for network, address in self.addresses.items():

@@ -1,6 +1,6 @@
 """A Prefect server as its UI sees it, over plain HTTP."""
 
-import time
+from concurrent.futures import ThreadPoolExecutor
 
 import httpx
 
@@ -19,12 +19,8 @@ class Prefect:
     def send(self, method, path, body):
         auth = tuple(self.password.split(":"))
         options = {"json": body, "auth": auth, "timeout": 120, "trust_env": False}
-        # Prefect answers 503 while its SQLite is busy, and its own clients then ask again.
-        for _ in range(5):
-            response = httpx.request(method, f"{self.url}/api/{path}", **options)
-            if response.status_code != httpx.codes.SERVICE_UNAVAILABLE:
-                break
-            time.sleep(1)
+        # Once only, as the UI asks. Prefect's Python client would ask again after a 503.
+        response = httpx.request(method, f"{self.url}/api/{path}", **options)
         assert response.is_success, response.text
         return response.json() if response.content else None
 
@@ -34,6 +30,17 @@ class Prefect:
     def start(self, name, **parameters):
         path = f"deployments/{self.deployment(name)['id']}/create_flow_run"
         return Run(self, self.call("POST", path, parameters=parameters)["id"])
+
+    def submit_many(self, name, count, **parameters):
+        """From four browsers at once. The runs are for a distant day, so that none takes a core."""
+        path = f"deployments/{self.deployment(name)['id']}/create_flow_run"
+        later = {"type": "SCHEDULED", "state_details": {"scheduled_time": "2100-01-01T00:00:00Z"}}
+
+        def submit(_):
+            return self.call("POST", path, parameters=parameters, state=later)["id"]
+
+        with ThreadPoolExecutor(4) as browsers:
+            return set(browsers.map(submit, range(count)))
 
     def runs(self, flow):
         query = {"flows": {"name": {"any_": [flow]}}, "sort": "EXPECTED_START_TIME_ASC"}

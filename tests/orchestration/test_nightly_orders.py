@@ -11,7 +11,7 @@ import pytest
 
 from evoquant_core.executor import InProcess
 from evoquant_core.study.run.cycle import run_cycle
-from live.markets import bars
+from live.markets import bars, lately
 from orchestration.prefect_api import Prefect
 from support import BRIEF, EVOQUANT, new_study
 
@@ -20,18 +20,15 @@ SIZE = {"task.max_cycles": 1, "search.population": 12, "search.generations": 1, 
 
 @pytest.mark.service
 def test_a_night_writes_orders_only_on_fresh_bars_and_holdings(planted, tmp_path):
-    days = planted.prices["timestamp"].drop_duplicates().sort_values()
-    lately = pd.bdate_range(
-        end=pd.Timestamp.now("UTC").date() - pd.Timedelta(days=1), periods=len(days)
-    )
-    prices = planted.prices.assign(timestamp=lambda x: x["timestamp"].map(pd.Series(lately, days)))
+    prices = lately(planted.prices)
+    days = sorted(set(prices["timestamp"]))
     settings = BRIEF | SIZE | {"alpha.models": "ridge"}
     study = new_study(tmp_path / "studies/one", bars(prices, stop=-5), settings)
     run_cycle(study, InProcess())
     bars(prices, -10).to_csv(tmp_path / "latest.csv", index=False)
     for name in ("held.csv", "old.csv"):
         (tmp_path / name).write_text("Symbol,Quantity\nCASH,1000000\n")
-    os.utime(tmp_path / "old.csv", (0, lately[-2].timestamp()))
+    os.utime(tmp_path / "old.csv", (0, days[-2].timestamp()))
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
     command = [EVOQUANT, "serve", "--port", str(port), "--workers", "1"]
@@ -55,7 +52,7 @@ def test_a_night_writes_orders_only_on_fresh_bars_and_holdings(planted, tmp_path
                 process.kill()
 
     assert "The data is stale: the newest bar is of" in late
-    assert f"Orders at the close of {lately[-1]:%Y-%m-%d}" in night
+    assert f"Orders at the close of {days[-1]:%Y-%m-%d}" in night
     assert "has had its orders" in repeated
     assert "The holdings are stale" in old
     (file,) = (tmp_path / "studies/one/vault/orders").iterdir()

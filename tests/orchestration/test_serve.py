@@ -1,5 +1,6 @@
 """`evoquant serve`, through three nights."""
 
+import html
 import os
 import re
 import socket
@@ -17,7 +18,7 @@ from live.markets import bars
 from orchestration.hook_server import SECRET, receiving
 from orchestration.prefect_api import Prefect
 from orchestration.watching import stayed_on_loopback, traced
-from support import BLIND, BRIEF, EVOQUANT, LENIENT, PLANTED, new_study
+from support import BLIND, BRIEF, EVOQUANT, LENIENT, PLANTED, new_study, wait_until
 
 
 @pytest.mark.service
@@ -41,12 +42,22 @@ def test_nights_on_one_machine(planted, tmp_path):
             assert any(line.startswith(b"Open http://127.0.0.1") for line in tracer.stdout)
             password = tmp_path / ".evoquant/password"
             prefect = Prefect(f"http://127.0.0.1:{port}", password.read_text().strip())
-            first = (night := prefect.start("nightly", study="one")).ends()
+            night = prefect.start("nightly", study="one")
+            wait_until(lambda: "generations" in night.log() or night.ended(), pause=0.5)
+            submitted = prefect.submit_many("calibrate", 80, study="two")
+            first = night.ends()
+            assert f"#### {PLANTED}" in html.unescape(night.artifacts()["one-submitted"])
+            assert [run["name"] for run in prefect.runs("cycle")] == ["one: cycle 0"]
             link = re.search(r"\((http.*)\)", night.artifacts()["one-report"])[1]
             with httpx.Client(auth=tuple(prefect.password.split(":")), trust_env=False) as reader:
                 assert "1 factor admitted" in reader.get(link).text
                 assert reader.get(link, auth=("evoquant", "wrong")).status_code == 401
-                assert reader.get(link, auth=None).status_code == 401
+                unknown = reader.get(link, auth=None)
+                assert (unknown.status_code, "sign in once more" in unknown.text) == (401, True)
+                assert reader.get(link, auth=("", prefect.password)).is_success
+                root = link.removesuffix("one/cycle-0.html")
+                assert 'href="one/cycle-0.html"' in reader.get(root).text
+                assert reader.get(root, auth=None).status_code == 401
                 for other in ("cycle-9.html", "..%2Fcommits%2F00000000", "vault"):
                     assert reader.get(link.replace("cycle-0.html", other)).is_client_error
             second = prefect.start("nightly", study="one", data="latest.csv", roll=True).ends()
@@ -56,14 +67,22 @@ def test_nights_on_one_machine(planted, tmp_path):
             )
             assert "Break-even" in fit.artifacts()["two-alpha-model"]
             assert "/two/fit.html" in fit.artifacts()["two-report"]
+            mistaken = prefect.start("create-study", study="new", data="latest.csv", units=["x"])
+            reason = mistaken.ends("Failed")
+            logged = mistaken.log().splitlines()
             tracer.children()[0].terminate()
-            tracer.wait(60)
+            farewell = tracer.stdout.read().decode()
+            assert tracer.wait(60) == 0
         finally:
             with suppress(psutil.NoSuchProcess):
                 for process in [*tracer.children(recursive=True), tracer]:
                     process.kill()
 
-    assert "1 factor(s) admitted in cycle 0" in first
+    assert len(submitted) == 80
+    assert reason == """The field "units" takes NAME=UNIT, such as eps=price, not 'x'."""
+    assert reason in logged[:2]
+    assert farewell.startswith("The service has stopped.")
+    assert "1 new factor(s) admitted in cycle 0" in first
     assert "one has used its 1 cycle(s). A roll takes 96 more bar(s). Signals of" in second
     assert f"{feed['symbol'][0]} on {feed['timestamp'][0]:%Y-%m-%d}: its volume" in third
     assert [body["event"] for body in told] == ["admission", "warning", "failure"]

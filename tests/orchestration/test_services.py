@@ -92,6 +92,17 @@ def test_a_killed_run_leaves_no_process_and_resumes_to_the_same_study(study, hea
 
 
 @pytest.mark.service
+def test_sigterm_says_how_to_go_on(study):
+    run = subprocess.Popen([EVOQUANT, "run", study, "--workers", "1"], stderr=subprocess.PIPE)
+    with run:
+        assert any(b"generations" in line for line in run.stderr)
+        run.terminate()
+        last = run.stderr.read().decode().splitlines()[-1]
+    assert run.returncode == 128 + signal.SIGTERM
+    assert last.startswith("Stopped by SIGTERM. Whatever was committed is kept")
+
+
+@pytest.mark.service
 def test_calibration_on_ray_is_that_of_one_process(noise, tmp_path):
     def outcomes(study):
         return {
@@ -144,7 +155,7 @@ print(json.dumps(done))
     output = subprocess.check_output(traced(tmp_path / "trace", *run), timeout=300)
     assert stayed_on_loopback(tmp_path / "trace")
     assert StudyStore.open(study).protocol(1).search.immigrants == 0.3
-    expected = {f"{study} to 1 cycle(s)", f"{study} cycle 0", "admit", "barrier"}
+    expected = {"study: to 1 cycle(s)", "study: cycle 0", "admit", "barrier"}
     assert set(json.loads(output)) >= expected | {f"generation {n}" for n in range(4)}
 
 

@@ -14,7 +14,7 @@ from evoquant_tasks.services import ClusterOptions
 from evoquant_tasks.site import Site
 from orchestration.containers import compose_config, image_environment, new_passwords
 from orchestration.hook_server import SECRET, receiving
-from support import ROOT
+from support import ROOT, new_study
 
 NIGHT = '[one]\ncron = "30 2 * * 2-6"\ntimezone = "Asia/Shanghai"\n'
 
@@ -76,6 +76,8 @@ def test_the_example_schedule_reads(schedules):
         (NIGHT + "workers = -1", "workers: Input should be greater"),
         (NIGHT + "capital = 1e6", "capital is for orders, which take holdings too"),
         (NIGHT + 'holdings = "h.csv"\nmandate = ["orders.lots=1"]', "The nearest is 'orders.lot'"),
+        (NIGHT + 'encoding = "gkb"', 'The field "encoding" takes a name such as gbk'),
+        (NIGHT + 'joins = ["a.csv,lga=1d"]', "The nearest is 'lag'"),
         (NIGHT.replace("[one]", "[one.2]"), r'as \["name.2"\]'),
         (NIGHT.replace("[one]", ""), "give each study a table"),
     ],
@@ -85,12 +87,44 @@ def test_a_faulty_schedule_is_refused_with_its_cause(schedules, text, said):
         schedules(text)
 
 
+@pytest.fixture
+def checked(schedules, noise, tmp_path):
+    """The warnings for a file of schedules, where there is one study and one file of prices."""
+    new_study(tmp_path / "studies/sp500", noise.prices)
+    (tmp_path / "latest.csv").touch()
+
+    def check(name, keys=""):
+        read = schedules(NIGHT.replace("[one]", f"[{name}]") + keys)
+        from evoquant_deployments.schedules import check_names
+
+        return check_names("nightly.toml", read, Site(f"{tmp_path}/studies", data=str(tmp_path)))
+
+    return check
+
+
+def test_a_mistyped_study_or_book_is_refused_at_the_start(checked):
+    assert checked("sp500", 'data = "latest.csv"\nbook = "Alpha_Model"') == []
+    with pytest.raises(
+        SettingsError, match=r"\[sp50\]: there is no such study, but there is sp500"
+    ):
+        checked("sp50")
+    with pytest.raises(SettingsError, match=r"no book 'alpha'\. Choose from alpha_model, "):
+        checked("sp500", 'book = "alpha"')
+
+
+def test_a_study_or_a_file_that_may_yet_come_gets_a_warning(checked):
+    study, file = checked("crypto", 'data = "lates.csv"')
+    assert study.startswith("Warning: nightly.toml, [crypto]: There is no such study yet.")
+    assert "The data folder has no lates.csv. The nearest is latest.csv." in file
+
+
 @pytest.mark.parametrize(
     ("mistake", "said"),
     [
         (lambda site: site.file("../secrets.csv"), "outside the data folder"),
         (lambda site: site.file("/elsewhere/prices.csv"), "outside the data folder"),
         (lambda site: site.open("../other"), "A study's name is"),
+        (lambda site: site.require(data="a.csv", universe="", sectors="b.csv"), 'a.csv.*"sectors"'),
         (lambda site: site.open("absent"), "no study named absent"),
         (lambda site: Site("studies").check(), "--studies must be an absolute path"),
         (lambda site: Site("s3://a", "s3://a/vaults").check(), "must lie outside"),

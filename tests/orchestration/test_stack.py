@@ -1,5 +1,6 @@
 """The services of docker-compose.yml, used as a team would use them. The tests go in order."""
 
+import html
 import io
 import json
 import os
@@ -14,23 +15,27 @@ import s3fs
 from playwright.sync_api import expect
 
 from browser import chromium
+from evoquant_core.executor import InProcess
 from evoquant_core.simulation.market import simulate
 from evoquant_core.simulation.planting import Planted
 from evoquant_core.study.records.cycles import calibration_of, has_begun
 from evoquant_core.study.records.exposures import exposure_count
 from evoquant_core.study.records.ledger import read_ledger
 from evoquant_core.study.records.store import StudyStore
+from evoquant_core.study.run.fitting import fit
 from evoquant_core.study.verify.verification import verify
-from live.markets import bars
+from live.markets import bars, lately
 from orchestration.containers import Stack, new_passwords
 from orchestration.prefect_api import Prefect
-from support import LENIENT, PLANTED, SMALL, finished_study, new_study, wait_until
+from support import BRIEF, LENIENT, PLANTED, SMALL, finished_study, new_study, wait_until
 
 pytestmark = pytest.mark.service
 
 ONE = SMALL | LENIENT | {"nulls.max": 3, "task.max_cycles": 1, "books.kinds": ["equal_weight"]}
 LONG = {"search.generations": 50, "search.population": 12, "admission.finalists": 1}
 LONG |= {"compute.max_workers": 3}
+QUICK = BRIEF | {"alpha.models": "ridge", "pool.size": 0, "search.population": 12}
+QUICK |= {"compute.max_workers": 2}
 PASSWORDS = new_passwords()
 
 
@@ -81,9 +86,9 @@ def orphan(stack, prefect, noise):
     return run
 
 
-def goes_on(run):
-    """Waits for two more generations of the long study."""
-    history = StudyStore("s3://studies/long").history
+def goes_on(run, study="long"):
+    """Waits for two more generations of a long study."""
+    history = StudyStore(f"s3://studies/{study}").history
     wanted = len(history.stored()) + 2
     wait_until(lambda: len(history.stored()) >= wanted or run.ended(), pause=0.05)
     assert not run.ended(), run.log()
@@ -146,7 +151,10 @@ def test_a_run_from_the_form_completes_and_shows_its_artifacts(stack, prefect, p
         page.get_by_role("button", name="Submit").click()
     page.goto("about:blank")
     run = prefect.runs("run-cycles")[-1]
-    assert "1 factor(s) admitted in cycle 0" in run.ends()
+    assert "1 new factor(s) admitted in cycle 0" in run.ends()
+    assert (
+        "Next: Once you have finished searching, test the library with `open-holdout`" in run.ends()
+    )
     assert run["name"] == "one: run cycles"
     assert float(run.artifacts()["one-progress"]) == 100
 
@@ -228,10 +236,10 @@ def test_the_other_deployments(prefect):
     assert submitted.ends("Failed").startswith("There is no study named long2.")
     assert "Traceback" not in submitted.log()
     assert listed.ends() == "2 study(ies): long, one"
-    assert (
-        "| long | insufficient | 0 of 11, and one begun | 0 |" in listed.artifacts()["all-studies"]
-    )
-    assert opened.ends() == "1 of 1 factor(s) confirmed."
+    long = html.unescape(listed.artifacts()["all-studies"]).partition("#### one")[0]
+    assert "The history is too short to judge an alpha model" in long
+    assert "**Cycles:** 0 of 11, and one begun" in long
+    assert opened.ends().startswith("1 of 1 factor(s) confirmed. Next: The holdout confirmed")
     assert calibrated.ends().startswith("False admissions")
     assert calibration_of(StudyStore.open("s3://studies/one")).false_admissions.of == 1
 
@@ -311,6 +319,113 @@ def test_no_trial_is_lost_or_doubled_whatever_dies(stack, prefect, orphan, noise
     pd.testing.assert_frame_equal(read_ledger(disturbed), read_ledger(calm))
     assert disturbed.records() == calm.records()
     assert verify("s3://studies/long").problems == ()
+
+
+@pytest.fixture(scope="module")
+def two_nodes(stack):
+    """Gives a function that starts whichever of the head and its two nodes is down."""
+
+    def mend():
+        if "second-ray-worker" not in stack.containers:
+            stack.add("ray-worker", "second-ray-worker")
+        for names in (["ray-head"], ["ray-worker", "second-ray-worker"]):
+            for one in (stack[name] for name in names):
+                if one.process is None or one.process.poll() is not None:
+                    one.start()
+            for name in names:
+                wait_until(stack[name].ready, pause=0.5)
+
+    mend()
+    return mend
+
+
+def test_a_night_goes_from_ingest_to_orders(stack, prefect, two_nodes, planted, folder):
+    prices = lately(planted.prices)
+    settings = QUICK | {"search.generations": 1}
+    new_study("s3://studies/daily", bars(prices, stop=-5), settings, vault="s3://vaults/daily")
+    bars(prices, -10).to_csv(folder / "data/daily.csv", index=False)
+    (folder / "data/held.csv").write_text("Symbol,Quantity\nCASH,1000000\n")
+    given = {"data": "daily.csv", "holdings": "held.csv", "mandate": ["orders.max_turnover=0.2"]}
+
+    told = prefect.start("nightly", study="daily", **given).ends()
+
+    day = f"{prices['timestamp'].max():%Y-%m-%d}"
+    steps = "Added 5 bar(s)", "in cycle 0", f"Signals of {day}", f"Orders at the close of {day}"
+    assert sorted(steps, key=told.index) == list(steps)
+    study, reader = StudyStore.open("s3://studies/daily"), storage_as("signals")
+    assert (study.completed, exposure_count(study)) == (1, 1)
+    signals, orders = (
+        pd.read_csv(io.BytesIO(reader.cat_file(name))).set_index("symbol")
+        for (name,) in map(reader.find, ("signals/daily", "signals/_orders/daily"))
+    )
+    assert 190_000 < orders["value"].sum() <= 200_000
+    assert ((orders["side"] == "buy") == (signals["weight"][orders.index] > 0)).all()
+
+
+@pytest.fixture(scope="module")
+def busy(stack, two_nodes, planted):
+    """A study with an alpha model to trade, whose first cycle outlasts every test of it."""
+    settings = QUICK | {"search.generations": 200}
+    study = new_study("s3://studies/busy", planted.prices, settings, vault="s3://vaults/busy")
+    fit(study, InProcess())
+    return study
+
+
+def on_both_nodes(stack, run):
+    wait_until(lambda: len(actors(stack)) == 2 or run.ended(), pause=0.2)
+    goes_on(run, "busy")
+
+
+def files_of_signals():
+    return len(storage_as("signals").find("signals/busy"))
+
+
+def test_a_night_beside_run_cycles_issues_signals_and_leaves_it_the_cycle(stack, prefect, busy):
+    run = prefect.start("run-cycles", study="busy")
+    on_both_nodes(stack, run)
+    with held_up(stack):
+        told = prefect.start("nightly", study="busy").ends()
+    assert told.startswith("The run 'busy: run cycles' has this study, so there is no cycle.")
+    assert ("Signals of" in told, files_of_signals()) == (True, 1)
+    goes_on(run, "busy")
+    run.cancel()
+    run.ends("Cancelled")
+
+
+@pytest.fixture(scope="module")
+def stuck_night(stack, prefect, busy):
+    """A night in mid-search, whose actors stand still, and the signals that came before it."""
+    wait_until(lambda: not actors(stack), pause=0.2)
+    night = prefect.start("nightly", study="busy")
+    on_both_nodes(stack, night)
+    with held_up(stack):
+        yield night, files_of_signals()
+
+
+def test_a_night_is_skipped_while_the_last_is_still_going(prefect, stuck_night):
+    night, before = stuck_night
+    told = prefect.start("nightly", study="busy").ends("Skipped")
+    assert told == "The run 'busy: nightly' is still going, so this night is skipped."
+    assert (night["state_type"], files_of_signals()) == ("RUNNING", before)
+
+
+def test_when_the_ray_head_dies_the_search_fails_and_signals_are_still_issued(stack, stuck_night):
+    night, before = stuck_night
+    stack["ray-head"].kill()
+    told = night.ends("Failed")
+    assert told.startswith("The Ray cluster at ray://ray-head:10001 has gone. Run again")
+    assert ("Signals of" in told, files_of_signals()) == (True, before + 1)
+
+
+def test_once_the_head_is_back_the_search_resumes(stack, prefect, two_nodes, stuck_night):
+    for name in ("ray-worker", "second-ray-worker"):
+        if stack[name].processes("bash -ec"):  # it would end by itself, a minute after its head
+            stack[name].kill()
+    two_nodes()
+    done = len(StudyStore.open("s3://studies/busy").commits("generation"))
+    prefect.start("run-cycles", study="busy", budget_minutes=0.001).ends("OutOfTime")
+    assert len(StudyStore.open("s3://studies/busy").commits("generation")) == done + 1
+    assert verify("s3://studies/busy").problems == ()
 
 
 def test_no_password_reaches_a_log_or_prefects_records(stack, prefect):

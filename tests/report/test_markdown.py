@@ -1,4 +1,5 @@
 import base64
+import html
 import re
 from xml.etree import ElementTree
 
@@ -8,7 +9,7 @@ from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
 from evoquant_core.protocol import printable
-from evoquant_core.report.render import markdown
+from evoquant_core.report.render import layout, markdown
 
 PARSER = MarkdownIt("commonmark").enable(["table", "strikethrough"])
 MARKUP = ["<b>", "|", "*", "_", "`", "![a](b)", "\n", "\r", "#", "&amp;", "\\", "~~", "a", " ", "-"]
@@ -17,13 +18,37 @@ SVG = "{http://www.w3.org/2000/svg}"
 
 @given(st.lists(st.sampled_from(MARKUP), max_size=8).map(lambda parts: f"a{''.join(parts)}z"))
 def test_whatever_a_user_wrote_stays_text(words):
-    page = markdown.page(words, markdown.table(["Head"], [[words]]), markdown.as_printed([words]))
-    tokens = PARSER.parse(page)
-    lines = [token.children for token in tokens if token.type == "inline"]
-    assert [[(one.type, one.content) for one in line] for line in lines] == [
-        [("text", text)] for text in (printable(words), "Head", printable(words))
+    drawn, listed = layout.table("Head"), layout.pairs({"Name": printable(words)})
+    drawn.add_row(printable(words))
+    page = markdown.page(
+        words, markdown.table(["Head"], [[words]]), markdown.blocks([drawn, f"1. {words}", listed])
+    )
+    lines = [token.children for token in PARSER.parse(page) if token.type == "inline"]
+    *plain, fact = [[(one.type, one.content) for one in line if one.content] for line in lines]
+    shown = printable(words)
+    expected = shown, "Head", shown, "Head", shown, f"1. {shown}"
+    assert plain == [[("text", text)] for text in expected]
+    assert fact == [("text", "Name:"), ("text", f" {shown}")]
+
+
+def test_a_long_sentence_is_a_paragraph_that_can_wrap():
+    long = "The verdict. " * 30 + "Test it with `holdout`."
+    tokens = PARSER.parse(markdown.blocks([layout.heading(long)]))
+    assert [token.type for token in tokens] == ["paragraph_open", "inline", "paragraph_close"]
+    assert [one.content for one in tokens[1].children if one.type == "code_inline"] == [
+        "open-holdout"
     ]
-    assert [token.type for token in tokens[-2:]] == ["table_close", "code_block"]
+
+
+def test_the_list_of_studies_has_the_dates_the_verdict_and_the_next_step(admitting):
+    manifest = admitting.manifest()
+    page = html.unescape(markdown.studies({"one": admitting, "two": "It is damaged."}))
+    assert f"from {manifest.train.first} to {manifest.holdout.last}" in page
+    assert f"**Holdout:** {manifest.holdout.first} to {manifest.holdout.last}" in page
+    assert f"the library holds {len(admitting.library())}" in page
+    assert "**Alpha model:** The history is too short" in page
+    assert "with `open-holdout`" in page
+    assert page.endswith("#### two\n\nIt is damaged.")
 
 
 def test_the_funnel_runs_from_the_trials_to_the_library(admitting):

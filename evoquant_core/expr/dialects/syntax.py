@@ -28,6 +28,10 @@ class Function(NamedTuple):
         return self.build(*args)
 
 
+class UnknownNameError(FormulaError):
+    """A name that is no operator, field or terminal."""
+
+
 class Syntax(ABC):
     """The signs and names of one dialect, over the fields and terminals of some data."""
 
@@ -48,7 +52,7 @@ class Syntax(ABC):
     def function(self, name: str) -> Function:
         if name not in self.functions:
             similar = self.functions[nearest(name, self.functions)].signature
-            raise FormulaError(f"there is no operator {name!r}; the nearest is {similar}")
+            raise UnknownNameError(f"there is no operator {name!r}; the nearest is {similar}")
         return self.functions[name]
 
     def field(self, name: str) -> Expr:
@@ -56,7 +60,7 @@ class Syntax(ABC):
             return self.names[name]
         if name in self.functions:
             raise FormulaError(f"{name} is an operator; write {self.functions[name].signature}")
-        raise FormulaError(
+        raise UnknownNameError(
             f"this data has no field or terminal {name!r}; "
             f"the nearest is {nearest(name, self.names)!r}"
         )

@@ -16,7 +16,7 @@ from ...study.records.cycles import calibration_of
 from ...study.records.exposures import ingestions_of, openings_of, roll_of, signal_readings
 from ...study.records.snapshot import inspection_of
 from ..render import alpha, layout, loop, words
-from ..render.evidence import requirement
+from ..render.evidence import fate, requirement
 from ..render.performance import cost_rows, money, trading_rules
 from . import charts
 
@@ -85,6 +85,7 @@ def _environment() -> jinja2.Environment:
         "setting": loop.as_text,
         "standing": loop.standing_of,
         "trading": trading_rules,
+        "fate": fate,
         "requirement": requirement,
     }
     environment.tests["warning"] = is_warning

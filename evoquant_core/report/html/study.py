@@ -37,6 +37,7 @@ from ..render.terminal import mixed_processors
 from ..render.transfer import doubts
 from ..views import status
 from ..views.standing import tested
+from ..views.submissions import judged_formulas
 from .alpha import fit_page, render_study, view_of
 from .formula import Leaf, leaves, sheet
 from .misses import nearest_misses
@@ -102,6 +103,7 @@ def study_page(study: StudyStore, executor: Executor, cycle: int | None = None) 
         records=records,
         trials=trials_so_far(study, len(cycles)),
         finalists=ranked,
+        submitted=judged_formulas(study, record.cycle),
         pages={one.id: page(one, drawn) for one, drawn in zip(paged, sheets, strict=True)},
         search=search,
         funnel=funnel_rows(record),

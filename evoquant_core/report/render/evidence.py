@@ -11,6 +11,7 @@ from .layout import Lines, heading, ir_with_error, number, pairs, table
 
 if TYPE_CHECKING:
     from ...study.records.lookup import FormulaRecord
+    from ..views.submissions import SubmittedFormula
 
 _WORDS = {"pass": "pass", "fail": "fail", "lacks_data": "no data", "not_applicable": "n/a"}
 
@@ -77,6 +78,16 @@ def reversal_of(verdict: Verdict) -> str:
         f"You submitted {verdict.reversed_from}. The opposite sign did better on development, so "
         f"it was judged as {verdict.expression}, under the id {verdict.id}."
     )
+
+
+def fate(submitted: "SubmittedFormula") -> str:
+    if not (verdict := submitted.verdict):
+        return f"It waits for cycle {submitted.cycle}."
+    turned = (
+        f"The opposite sign did better on development, so it was judged as {verdict.expression}."
+    )
+    parts = f"{verdict.outcome.title()}.", turned * submitted.reversed, why_stopped(verdict)
+    return " ".join(filter(None, parts))
 
 
 def _test(check: CheckResult) -> str:

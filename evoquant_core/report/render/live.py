@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 from ...live.segment import bars_to_roll
 from ...study.records.baskets import PREFIX
-from ...study.records.exposures import ingestions_of, roll_of, signal_readings
+from ...study.records.exposures import ingestions_of, roll_of, signal_exposures, signal_readings
 from ...study.records.live import Decay, Ingestion, SignalReading
 from ...study.records.store import StudyStore
 from .layout import Lines, ir_with_error, notes, number, table
@@ -96,7 +96,7 @@ def holdout_state(study: StudyStore) -> str:
     if rolled := roll_of(study):
         return f"spent, by the roll into {rolled.child}"
     lineage, openings = study.lineage(), len(study.commits("opening"))
-    signals = len(study.commits("signals")) + (lineage.exposures if lineage else 0)
+    signals = signal_exposures(study) + (lineage.exposures if lineage else 0)
     state = f"opened {openings} time(s)" if openings else "not opened" if signals else "sealed"
     return state + f", and read for signals {signals} time(s)" * bool(signals)
 

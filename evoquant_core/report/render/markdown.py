@@ -5,18 +5,25 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 
-from rich.console import Console
+from rich.console import RenderableType
+from rich.table import Table
+from rich.text import Text
 
 from ...alpha.records import AlphaModel
 from ...discovery.records import CycleRecord
+from ...expr import identify
 from ...protocol import printable
 from ...study.records.comparison import compare
 from ...study.records.cycles import has_begun
 from ...study.records.exposures import ingestions_of
 from ...study.records.live import SignalReading
 from ...study.records.store import StudyStore
+from ..views.submissions import SubmittedFormula, judged_formulas, waiting_formulas
 from . import alpha, live, loop
-from .layout import Lines, ir_with_error, number
+from .evidence import fate
+from .forms import in_form_words
+from .guidance import next_step
+from .layout import dates, ir_with_error, number
 from .picture import real_against_nulls
 from .terminal import mixed_processors
 
@@ -37,29 +44,78 @@ def page(title: str, *blocks: str) -> str:
     return "\n\n".join([f"### {text(title)}", *filter(None, blocks)])
 
 
-def as_printed(lines: Lines) -> str:
-    """What a command prints, as a block of code."""
-    console = Console(width=100, markup=False, emoji=False, highlight=False, color_system=None)
-    with console.capture() as captured:
-        for line in lines:
-            console.print(line)
-    return "\n".join(f"    {line.rstrip()}" for line in captured.get().splitlines())
+def sentence(words: str) -> str:
+    """One of the product's, in the words of the service's forms."""
+    return re.sub(r"(?<!\S)&#96;([a-z][a-z-]{2,})&#96;", r"`\1`", text(in_form_words(words)))
 
 
-def verdict(record: CycleRecord) -> str:
-    outcome = f"{len(record.library)} factor(s) admitted" if record.library else "Nothing admitted"
+def blocks(lines: Iterable[RenderableType]) -> str:
+    """What a command prints, as paragraphs and tables that wrap to the width of the page."""
+    return "\n\n".join(filter(None, map(_block, lines)))
+
+
+def _block(line: RenderableType) -> str:
+    if not isinstance(line, Table):
+        shown = _paragraph(sentence(str(line)))
+        return (
+            f"**{shown}**" if shown and isinstance(line, Text) and line.style == "bold" else shown
+        )
+    columns = ([re.sub(r"\.?\n", ". ", str(x)) for x in one.cells] for one in line.columns)
+    rows = list(zip(*columns, strict=True))
+    if not line.show_header:
+        return facts((name, " ".join(rest)) for name, *rest in rows)
+    drawn = table([str(one.header) for one in line.columns], rows)
+    return f"{drawn}\n\n{text(line.caption)}" if line.caption else drawn
+
+
+def _paragraph(escaped: str) -> str:
+    """At the start of a line, a dash, a plus or a number would begin a list."""
+    return re.sub(r"^[-+=\d]", lambda m: f"&#{ord(m[0])};", escaped)
+
+
+def facts(values: Iterable[tuple[str, str]]) -> str:
+    return "\n".join(f"- **{text(name)}:** {text(value)}" for name, value in values)
+
+
+def verdict(study: StudyStore, cycle: int) -> str:
+    """A cycle judges the whole library again, so only what it did not hold before is news."""
+    record = study.record(cycle)
+    inherited = study.parent.library() if study.parent else []
+    before = study.record(cycle - 1).admitted if cycle else inherited
+    new = record.library.keys() - {one.id for one in before}
+    outcome = f"{len(new)} new factor(s) admitted" if new else "No new factor admitted"
     return (
-        f"{outcome} in cycle {record.cycle}: best IR {number(record.best_ir)} of {record.trials:,} "
-        f"trials, p = {record.p_selection:.3g} against {len(record.null_bests)} null worlds."
+        f"{outcome} in cycle {cycle}, and the library holds {len(record.library) or 'none'}: best "
+        f"IR {number(record.best_ir)} of {record.trials:,} trials, p = {record.p_selection:.3g} "
+        f"against {len(record.null_bests)} null worlds."
     )
 
 
 def alpha_model(name: str, study: StudyStore, model: AlphaModel) -> str:
-    _, *figures = alpha.summary(study, model)
-    return page(f"{name}: the alpha model", text(alpha.verdict(model)), as_printed(iter(figures)))
+    return page(f"{name}: the alpha model", blocks(alpha.summary(study, model)))
 
 
-def against_nulls(name: str, record: CycleRecord) -> str:
+def submitted(name: str, study: StudyStore) -> str:
+    """Empty if no formula has been submitted."""
+
+    def entry(one: SubmittedFormula) -> str:
+        known = {"Verdict": fate(one)}
+        if judged := one.verdict:
+            known["Cycle"], known["Id"] = str(one.cycle), judged.id
+            known["Development IR"] = (
+                f"{ir_with_error(judged.development)}, p = {judged.p_value:.3g}"
+            )
+        else:
+            known["Id"] = identify(one.formula)
+        if one.typed != one.formula:
+            known["Read as"] = one.formula
+        return f"#### {text(one.typed)}\n\n{facts(known.items())}"
+
+    formulas = [*waiting_formulas(study), *judged_formulas(study, study.completed - 1)]
+    return page(f"{name}: your formulas", *map(entry, formulas)) if formulas else ""
+
+
+def against_nulls(name: str, record: CycleRecord, outcome: str = "") -> str:
     picture = ""
     if svg := real_against_nulls(record):
         source = f"data:image/svg+xml;base64,{base64.b64encode(svg.encode()).decode()}"
@@ -81,7 +137,7 @@ def against_nulls(name: str, record: CycleRecord) -> str:
     remarks += ["The holdout had been seen before this cycle ended."] * bool(record.exposures)
     found = table(headers, rows) if rows else ""
     title = f"{name}: the real best against the null bests"
-    return page(title, text(verdict(record)), picture, found, *map(text, remarks))
+    return page(title, text(outcome), picture, found, *map(text, remarks))
 
 
 def funnel_rows(record: CycleRecord) -> list[tuple[str, int, int]]:
@@ -114,28 +170,35 @@ def funnel(name: str, record: CycleRecord) -> str:
 
 def protocol_changes(name: str, study: StudyStore, cycle: int) -> str:
     changes = loop.difference(compare(study, str(cycle), str(cycle + 1)))
-    return page(f"{name}: the protocol's changes after cycle {cycle}", as_printed(changes))
+    return page(f"{name}: the protocol's changes after cycle {cycle}", blocks(changes))
 
 
 def signals(name: str, issue: SignalReading) -> str:
     """No score and no weight: those stay with the vault's credentials."""
     decay = table(live.DECAY_HEADERS, map(live.decay_row, issue.decay)) if issue.decay else ""
-    return page(f"{name}: signals", text(live.reading(issue)), decay)
+    return page(f"{name}: signals", sentence(live.reading(issue)), decay)
 
 
 def studies(found: Mapping[str, StudyStore | str]) -> str:
     """By name. One that cannot be opened comes with the reason."""
+    entries = (
+        f"#### {text(name)}\n\n{sentence(study) if isinstance(study, str) else _standing(study)}"
+        for name, study in found.items()
+    )
+    return page("Studies", *entries, "" if found else sentence("There is none yet. Use `init`."))
 
-    def row(name: str, study: StudyStore | str) -> tuple[object, ...]:
-        if isinstance(study, str):
-            return name, "", "", "", "", "", study
-        cycles = f"{study.completed} of {study.protocol(0).task.max_cycles}"
-        p = f"{study.latest()[1].p_selection:.3g}" if study.completed else ""
-        last = next((one.last for one in ingestions_of(study)[-1:]), study.manifest().holdout.last)
-        begun = ", and one begun" * has_begun(study)
-        model = fitted.verdict if (fitted := study.alpha_model()) else ""
-        holdout = live.holdout_state(study)
-        return name, model, cycles + begun, len(study.library()), p, last, holdout
 
-    headers = ("Study", "Alpha model", "Cycles", "Library", "Last p", "Bars to", "Holdout")
-    return page("Studies", table(headers, (row(*pair) for pair in found.items())))
+def _standing(study: StudyStore) -> str:
+    manifest, model = study.manifest(), study.alpha_model()
+    last = next((one.last for one in ingestions_of(study)[-1:]), manifest.holdout.last)
+    cycles = f"{study.completed} of {study.protocol(0).task.max_cycles}"
+    unfitted = "It has not been fitted." if study.protocol(0).alpha.models else "It has none."
+    known = {
+        "Data": f"{manifest.assets:,} assets, from {manifest.train.first} to {last}",
+        "Holdout": f"{dates(manifest.holdout)}, {live.holdout_state(study)}",
+        "Alpha model": alpha.verdict(model) if model else unfitted,
+        "Cycles": cycles + ", and one begun" * has_begun(study),
+    }
+    if study.completed:
+        known["Formulas"] = verdict(study, study.completed - 1)
+    return f"{facts(known.items())}\n\n{sentence(next_step(study))}"

@@ -21,7 +21,7 @@ from ...study.records.cycles import (
     rounds_of,
     walk_forward_of,
 )
-from ...study.records.exposures import ingestions_of, roll_of, signal_readings
+from ...study.records.exposures import ingestions_of, roll_of, signal_exposures, signal_readings
 from ...study.records.holdout import HoldoutResult
 from ...study.records.inputs import Submission
 from ...study.records.live import Ingestion, SignalReading
@@ -66,7 +66,7 @@ def status(study: StudyStore) -> dict[str, Any]:
 
 
 def holdout_reads(study: StudyStore) -> int:
-    return len(study.commits("opening")) + len(study.commits("signals"))
+    return len(study.commits("opening")) + signal_exposures(study)
 
 
 def ingestion(one: Ingestion) -> dict[str, Any]:

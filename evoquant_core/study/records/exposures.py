@@ -31,10 +31,15 @@ def require_current(study: StudyStore) -> None:
         )
 
 
+def signal_exposures(study: StudyStore) -> int:
+    """The readings that showed anything. One with nothing to trade reveals nothing of the bars."""
+    return sum(one.exposed for one in signal_readings(study))
+
+
 def exposure_count(study: StudyStore) -> int:
     """How often the holdout has been seen. A roll shows all of it."""
     shown = sum(one.exposed for one in openings_of(study))
-    shown += sum(one.exposed for one in signal_readings(study))
+    shown += signal_exposures(study)
     shown += sum("mandate" in commit.objects for commit in study.commits("opening"))
     inherited = lineage.exposures if (lineage := study.lineage()) else 0
     return shown + inherited + bool(study.commits("roll"))

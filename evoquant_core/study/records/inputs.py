@@ -14,6 +14,8 @@ class Submission(Document):
     """The first that had not begun."""
     formulas: tuple[str, ...]
     earlier_trials: int
+    typed: tuple[tuple[str, str], ...] = ()
+    """Each text as the researcher gave it, with the formula that it was read as."""
 
 
 class CardBatch(Document):

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from ... import extensions
 from ...errors import FormulaError, StudyError
 from ...expr import OPERATORS, Dialect, Expr, parse
-from ...protocol import Protocol
+from ...protocol import Protocol, printable
 from ...terminals import Names, alpha158_on, leaves_of, names_a_set
 from ..records.cycles import cycles_to_run, has_begun
 from ..records.inputs import Submission
@@ -34,14 +34,22 @@ def submit(
     cycle = study.completed + has_begun(study)
     cycles_to_run(study, cycle + 1)
     protocol = study.protocol(study.completed)
-    formulas: list[str] = []
+    typed: list[tuple[str, str]] = []
+    mistakes = []
     for text, place in texts.items():
         try:
-            formulas += (expr.text for expr in accepted_formulas(text, protocol, dialect))
+            typed += ((text, expr.text) for expr in accepted_formulas(text, protocol, dialect))
         except FormulaError as error:
-            raise FormulaError(f"{place}: {error}" if place else str(error)) from None
+            mistakes.append(f"{place}: {error}" if place else str(error))
+    if len(mistakes) > 1:
+        mistakes.insert(0, f"{len(mistakes):,} formulas are refused, so none is queued.")
+    if mistakes:
+        raise FormulaError("\n".join(mistakes))
     submission = Submission(
-        cycle=cycle, formulas=tuple(dict.fromkeys(formulas)), earlier_trials=earlier_trials
+        cycle=cycle,
+        formulas=tuple(dict.fromkeys(formula for _, formula in typed)),
+        earlier_trials=earlier_trials,
+        typed=tuple((printable(text), formula) for text, formula in typed),
     )
     post(study, submission)
     return submission
