@@ -41,8 +41,8 @@ VAULT_FLOWS: tuple[Flow[..., Any], ...] = (
 )
 
 
-RUN_LOG_LEVEL = "PREFECT_LOGGING_LOGGERS_PREFECT_FLOW_RUNS_LEVEL"
-"""A worker may raise it, to keep its own lines out of a run's log. The run then sets it back."""
+QUIET = {"PREFECT_LOGGING_LOGGERS_PREFECT_FLOW_RUNS_LEVEL": "WARNING"}
+"""Keeps Prefect's routine lines out of a run's log, until `plainly` begins the flow's own work."""
 
 
 class Pools(NamedTuple):
@@ -94,7 +94,7 @@ def _apply(flow: Flow[..., Any], pool: str, site: Site) -> UUID:
         version=__version__,
         tags=["evoquant"],
         work_pool_name=pool,
-        job_variables={"env": PRIVATE | {RUN_LOG_LEVEL: "NOTSET"} | site.variables()},
+        job_variables={"env": PRIVATE | QUIET | site.variables()},
         entrypoint_type=EntrypointType.MODULE_PATH,
     )
     # Prefect would send its empty list, and so remove the schedules that there are.

@@ -88,7 +88,7 @@ def serving(
         shown = "--studies", site.studies, "--port", str(reports_port)
         service.start("report-server", "serve-reports", *shown, program="evoquant")
         hand_over()
-        from .catalogue import RUN_LOG_LEVEL, Pools, register
+        from .catalogue import QUIET, Pools, register
         from .schedules import check_names, read_schedules
 
         schedules = read_schedules(nightly) if nightly else None
@@ -100,7 +100,7 @@ def serving(
         service.wait_until_up()
         _bury_the_dead()
         service.schedules = [*register(site, Pools(), schedules), *warnings]
-        stack.enter_context(environment({RUN_LOG_LEVEL: "WARNING"}))
+        stack.enter_context(environment(QUIET))
         for pool in Pools():
             service.start(f"{pool}-worker", "worker", "start", "--pool", pool, "--type", "process")
         hand_over()

@@ -16,7 +16,9 @@ from pydantic import Field
 
 from evoquant_core.errors import EvoQuantError
 from evoquant_core.notes import is_warning
+from evoquant_core.report.render import markdown
 from evoquant_core.report.render.forms import in_form_words
+from evoquant_tasks.artifacts import publish
 
 Parameters = ParamSpec("Parameters")
 
@@ -37,6 +39,9 @@ def plainly(work: Callable[Parameters, State[Any]]) -> Callable[Parameters, Stat
     @wraps(work)
     def run(*args: Parameters.args, **kwargs: Parameters.kwargs) -> State[Any]:
         log, product = get_run_logger(), logging.getLogger("evoquant")
+        runs = logging.getLogger("prefect.flow_runs")
+        runs.setLevel(logging.NOTSET)  # a deployment is quiet until now, so that a mistake is first
+        runs.addFilter(_is_news)
         relay = logging.Handler()
         relay.emit = lambda record: log.warning(record.getMessage())  # type: ignore[method-assign]
         product.addHandler(relay)
@@ -53,7 +58,6 @@ def plainly(work: Callable[Parameters, State[Any]]) -> Callable[Parameters, Stat
             product.removeHandler(relay)
         state.message = in_form_words(state.message or "", fields)
         log.log(logging.INFO if state.is_completed() else logging.ERROR, "%s", state.message)
-        logging.getLogger("prefect.flow_runs").addFilter(_is_news)
         return state
 
     return run
@@ -77,3 +81,9 @@ def done(*sentences: str, name: str = "Completed") -> State[Any]:
     runs = groupby(filter(None, sentences), is_warning)
     lines = (("\n" if warned else " ").join(own) for warned, own in runs)
     return Completed(name=name, message="\n".join(lines))
+
+
+def answered(study: str, *sentences: str, name: str = "Completed") -> State[Any]:
+    """As `done`, with an artifact too: after a long run, the message is far down the log."""
+    publish(study, "answer", markdown.page(f"{study}: the answer", markdown.blocks(sentences)))
+    return done(*sentences, name=name)

@@ -17,7 +17,7 @@ from evoquant_tasks import turns
 from evoquant_tasks.site import Site
 from evoquant_tasks.webhook import notify
 
-from .forms import Bars, Minutes, Workers, done, plainly
+from .forms import Bars, Minutes, Workers, answered, done, plainly
 from .orders import Money
 from .research import advance, deadline_after
 
@@ -134,7 +134,7 @@ def nightly(
             raise EvoQuantError(" ".join([str(error), *told])) from None
     if warned := warnings_among(told):
         notify("warning", name, " ".join(dict.fromkeys(warned)))
-    return done(*dict.fromkeys(told), name="Completed" if finished else "OutOfTime")
+    return answered(name, *dict.fromkeys(told), name="Completed" if finished else "OutOfTime")
 
 
 def _has_weights(study: StudyStore) -> bool:

@@ -33,7 +33,7 @@ from evoquant_tasks.services import ClusterOptions, services
 from evoquant_tasks.site import Site
 from evoquant_tasks.steps import as_task
 
-from .forms import Minutes, Workers, done, plainly
+from .forms import Minutes, Workers, answered, done, plainly
 from .study import Runtime, cycle_flow, running_on
 
 _SEARCH = 0.9
@@ -72,7 +72,7 @@ def fit(study: str, workers: Workers = 0) -> State[Any]:
         model = fitting.fit(opened, pool, as_task)
         publish_model(study, opened)
         publish_report(study, opened, pool)
-    return done(alpha.verdict(model), next_step(opened), *model.notes)
+    return answered(study, alpha.verdict(model), next_step(opened), *model.notes)
 
 
 @flow(name="run-cycles", flow_run_name="{study}: run cycles")
@@ -101,7 +101,9 @@ def run_cycles(
             get_run_logger().info("Waiting for the run %r, which has this study.", other)
             time.sleep(turns.PULSE)
         finished, outcome = advance(site, study, cycles or None, workers, deadline)
-    return done(outcome, next_step(site.open(study)), name="Completed" if finished else "OutOfTime")
+    return answered(
+        study, outcome, next_step(site.open(study)), name="Completed" if finished else "OutOfTime"
+    )
 
 
 def deadline_after(minutes: float) -> float:

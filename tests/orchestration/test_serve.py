@@ -65,11 +65,12 @@ def test_nights_on_one_machine(planted, tmp_path):
             assert (
                 (fit := prefect.start("fit", study="two")).ends().startswith("The alpha model pays")
             )
+            assert "Next: Once you have finished" in html.unescape(fit.artifacts()["two-answer"])
             assert "Break-even" in fit.artifacts()["two-alpha-model"]
             assert "/two/fit.html" in fit.artifacts()["two-report"]
             mistaken = prefect.start("create-study", study="new", data="latest.csv", units=["x"])
             reason = mistaken.ends("Failed")
-            logged = mistaken.log().splitlines()
+            logged = wait_until(mistaken.log, pause=0.5).splitlines()
             tracer.children()[0].terminate()
             farewell = tracer.stdout.read().decode()
             assert tracer.wait(60) == 0
@@ -80,7 +81,7 @@ def test_nights_on_one_machine(planted, tmp_path):
 
     assert len(submitted) == 80
     assert reason == """The field "units" takes NAME=UNIT, such as eps=price, not 'x'."""
-    assert reason in logged[:2]
+    assert logged[0] == reason
     assert farewell.startswith("The service has stopped.")
     assert "1 new factor(s) admitted in cycle 0" in first
     assert "one has used its 1 cycle(s). A roll takes 96 more bar(s). Signals of" in second

@@ -13,7 +13,7 @@ from evoquant_core.study.run.fitting import fit
 from support import BRIEF, ROOT, copy_of, new_study
 
 BEHIND_FORMS = ("data", "live", "orders", "study/setup", "study/run/submitting.py")
-WITH_NO_FORM = {"orders/trial.py"}
+WITH_NO_FORM = {"orders/trial.py", "data/decisions.py"}
 
 
 def texts_in(path):

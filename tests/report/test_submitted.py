@@ -60,8 +60,8 @@ def test_the_artifact_puts_each_verdict_under_the_typed_text(study):
 
 def test_a_cycle_that_only_keeps_the_library_admits_nothing_new(study):
     first, second = (markdown.verdict(study, cycle) for cycle in (0, 1))
-    assert first.startswith("1 new factor(s) admitted in cycle 0, and the library holds 1:")
-    assert second.startswith("No new factor admitted in cycle 1, and the library holds 1:")
+    assert first.startswith("1 new factor(s) admitted in cycle 0, and the library holds 1.")
+    assert second.startswith("No new factor admitted in cycle 1, and the library holds 1.")
 
 
 def test_every_typo_of_every_formula_is_named(study):

@@ -85,9 +85,9 @@ def verdict(study: StudyStore, cycle: int) -> str:
     new = record.library.keys() - {one.id for one in before}
     outcome = f"{len(new)} new factor(s) admitted" if new else "No new factor admitted"
     return (
-        f"{outcome} in cycle {cycle}, and the library holds {len(record.library) or 'none'}: best "
-        f"IR {number(record.best_ir)} of {record.trials:,} trials, p = {record.p_selection:.3g} "
-        f"against {len(record.null_bests)} null worlds."
+        f"{outcome} in cycle {cycle}, and the library holds {len(record.library) or 'none'}. The "
+        f"best of {record.trials:,} trials had an IR of {number(record.best_ir)}, with "
+        f"p = {record.p_selection:.3g} against {len(record.null_bests)} null worlds."
     )
 
 
