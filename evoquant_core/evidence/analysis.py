@@ -11,16 +11,19 @@ from ..arrays import Floats, Matrix
 from ..engine import Strips, correlate
 from ..expr import Expr
 from ..portfolio.fast.book import FactorResult
-from ..protocol import sha256
-from ..risk import centred_ranks
 from .ablation import Form, score, simpler_forms
 from .context import CheckContext
 from .finalists import ScoredFinalist
 from .selection import SelectionStats
+from .sums import second_moments
 
 
 class FactorAnalysis:
-    """`values` and `track` cover all bars; other matrices cover the development bars."""
+    """`values` and `track` cover all bars; other matrices cover the development bars.
+
+    The market holds its matrices only until another finalist's are wanted. So a check reads those
+    of the `library` by their `formula`, from the market.
+    """
 
     def __init__(
         self,
@@ -34,37 +37,30 @@ class FactorAnalysis:
         """The cycle's finalist with the strongest IC."""
         self.context, self.bars = market.context, market.bars
         self.protocol, self.book = self.context.protocol, self.context.book
-        self.expr = self.context.parse(finalist.entry.expression)
+        self.formula = finalist.entry.expression
+        self.expr = self.context.parse(self.formula)
         self.library: Sequence[FactorAnalysis] = ()
 
-    @cached_property
+    @property
     def scores(self) -> Strips:
-        return next(self.context.evaluator.whole([self.expr]))
+        return self.market.finalist(self.expr).scores
 
-    @cached_property
+    @property
     def values(self) -> Matrix:
-        return self.context.evaluator.layout.unpack(self.scores)
+        return self.market.finalist(self.expr).values
+
+    @property
+    def ranks(self) -> Matrix:
+        return self.market.finalist(self.expr).ranks
+
+    @property
+    def positions(self) -> Matrix:
+        """The weights that its book wants."""
+        return self.market.finalist(self.expr).positions
 
     @cached_property
     def track(self) -> FactorResult:
         return self.book.track(self.scores)
-
-    @cached_property
-    def ranks(self) -> Matrix:
-        return centred_ranks(self.values[self.bars], self.market.universe)
-
-    @cached_property
-    def fingerprint(self) -> str:
-        return sha256(np.nan_to_num(self.ranks, nan=1).tobytes())
-
-    @cached_property
-    def positions(self) -> Matrix:
-        return self.book.targets(self.scores)[self.bars]
-
-    @cached_property
-    def earnings(self) -> Matrix:
-        """Each position's gross return above the market's."""
-        return self.positions * self.market.excess
 
     @cached_property
     def simpler(self) -> list[Form]:
@@ -72,13 +68,19 @@ class FactorAnalysis:
         return [form for form in forms if not math.isnan(form.ir)]
 
     @cached_property
-    def likeness(self) -> dict[str, tuple[float, Matrix]]:
-        """The size of its rank correlation with each known or admitted factor, and their ranks."""
-        admitted = {other.finalist.id: other.ranks for other in self.library}
-        others = self.market.known_factors | admitted
-        found = {name: (abs(self.correlation(ranks)), ranks) for name, ranks in others.items()}
-        defined = (item for item in found.items() if not math.isnan(item[1][0]))
-        return dict(sorted(defined, key=lambda item: -item[1][0]))
+    def likeness(self) -> dict[str, float]:
+        """The size of its rank correlation with each known or admitted factor, largest first."""
+        known, admitted = self.protocol.vocabulary, [other.finalist.id for other in self.library]
+        names = dict.fromkeys([*known.carriers, *known.references, *admitted])
+        found = {name: abs(self.correlation(self.ranks_of(name))) for name in names}
+        defined = (item for item in found.items() if not math.isnan(item[1]))
+        return dict(sorted(defined, key=lambda item: -item[1]))
+
+    def ranks_of(self, name: str) -> Matrix:
+        """Of a factor in its `likeness`."""
+        admitted = {other.finalist.id: other.formula for other in self.library}
+        market = self.market
+        return market.ranks(admitted[name]) if name in admitted else market.known_ranks(name)
 
     def correlation(self, ranks: Matrix) -> float:
         """Spearman's, averaged over the bars."""
@@ -110,9 +112,5 @@ def mean_where_defined(series: Floats) -> float:
 
 def position_correlation(first: Matrix, second: Matrix) -> float:
     """Pearson's, over all bars and assets. Each bar's weights already sum to 0."""
-
-    def dot(x: Matrix, y: Matrix) -> float:
-        return float((x * y).sum(dtype=np.float64))
-
-    scale = math.sqrt(dot(first, first) * dot(second, second))
-    return dot(first, second) / scale if scale else 0.0
+    xx, yy, xy = second_moments(first, second)
+    return xy / math.sqrt(xx * yy) if xx * yy else 0.0

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from .. import stats
-from ..arrays import Mask, Matrix
+from ..arrays import Floats, Mask, Matrix
 from ..data import Panel
 from ..market import MarketView
 from ..portfolio.backtest import BacktestResult
@@ -29,10 +29,17 @@ def delayed(values: Matrix, bars: int) -> Matrix:
     return np.vstack([np.full_like(values[:bars], np.nan), values[:-bars]]) if bars else values
 
 
+def market_returns(returns: Matrix, universe: Mask) -> Floats:
+    """By bar, the mean of the members that have one."""
+    known = universe & ~np.isnan(returns)
+    with np.errstate(invalid="ignore"):
+        return np.asarray(returns.sum(axis=1, dtype=float, where=known) / known.sum(axis=1))
+
+
 def regimes_of(panel: Panel, window: int, bars: slice) -> dict[str, Mask]:
     """Bars by the market's trailing return and volatility, each split at its median."""
-    returns = pd.DataFrame(MarketView.of(panel).forward_returns(0)).where(panel.universe)
-    past = returns.mean(axis=1).shift().rolling(window, min_periods=(window + 1) // 2)
+    returns = market_returns(MarketView.of(panel).forward_returns(0), panel.universe)
+    past = pd.Series(returns).shift().rolling(window, min_periods=(window + 1) // 2)
     trends = _halves(past.mean()[bars], "weak", "strong")
     risks = _halves(past.std()[bars], "calm", "volatile")
     return {f"{a} and {b}": trends[a] & risks[b] for a in trends for b in risks}

@@ -1,7 +1,7 @@
 """The figures that describe one formula. They decide nothing: the checks do."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -16,7 +16,7 @@ from ..expr import Expr
 from ..expr.parser import recaller
 from ..market import MarketView
 from ..portfolio.backtest import BacktestResult
-from ..portfolio.fast.book import FastBacktest, spearman
+from ..portfolio.fast.book import FactorResult, FastBacktest
 from ..portfolio.performance import ic_t, measure
 from ..portfolio.records import Performance
 from ..protocol import Settings
@@ -24,8 +24,18 @@ from ..risk import centred_ranks
 from ..terminals import Names
 from .analysis import mean_where_defined
 from .checks import LEAST_BARS
-from .curves import COSTS_BPS, cost_curve, delayed, regimes_of
-from .quantiles import HORIZONS, QUANTILES, quantile_bins, quantile_returns
+from .curves import COSTS_BPS, cost_curve, delayed, market_returns, regimes_of
+from .kept import KeptMatrices
+from .quantiles import (
+    HORIZONS,
+    QUANTILES,
+    quantile_bins,
+    quantile_returns,
+    quantile_returns_within,
+    quantile_turnover,
+)
+from .rank_ics import rank_ics
+from .sums import Groups
 
 _DELAYS = (0, 1, 2, 3, 5, 10)
 _SECTORS = 40
@@ -65,13 +75,14 @@ class TearsheetBuilder:
         self.evaluator, self.book = Evaluator(panel, cache_mb=0), FastBacktest(panel, settings)
         self.recall = recaller(Names(panel.units))
         self._universe, self._year = panel.universe[bars], settings.task.bars_per_year
+        self._kept = KeptMatrices(settings.compute.cache_mb, panel.shape)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return TearsheetBuilder, (self.panel, self.settings, self.bars, self._known)
 
     def sheet(self, expr: Expr) -> Tearsheet:
         values, bars, index = self.evaluator.values(expr), self.bars, self.panel.timestamps
-        track, scores = self.book.in_full(values), values[bars]
+        track, scores = self._track(values, rank_ic=True), values[bars]
         ranks = centred_ranks(scores, self._universe)
         bins = quantile_bins(ranks)
         assert track.rank_ic is not None
@@ -80,14 +91,15 @@ class TearsheetBuilder:
             "rank_ic": track.rank_ic[bars],
             "r_square": track.ic[bars] ** 2,
             "chance": np.where(np.isnan(track.ic[bars]), np.nan, 1 / np.maximum(pairs - 1, 1)),
-            "top": _turnover(bins == QUANTILES, 1),
-            "bottom": _turnover(bins == 1, 1),
+            "top": quantile_turnover(bins, QUANTILES, 1),
+            "bottom": quantile_turnover(bins, 1, 1),
         }
         book = pd.DataFrame({"gross": track.gross, "net": track.after_costs}, index)
         returns = {ahead: quantile_returns(bins, labels) for ahead, labels in self._labels.items()}
         horizons = {n: self._horizon(n, scores, ranks, bins, returns[n]) for n in HORIZONS}
         figures = measure(track, bars, self._year)
         costs = sorted({*COSTS_BPS, round(figures.cost_bps or 0, 1)})
+        later = {n: self._track(delayed(values, n)) if n else track for n in _DELAYS}
         alpha, beta = self._against_market(track)
         return Tearsheet(
             figures=figures,
@@ -95,8 +107,8 @@ class TearsheetBuilder:
             by_bar=pd.DataFrame(by_bar, index[bars]),
             quantiles=returns[1].set_axis(index[bars]),
             horizons=pd.DataFrame(horizons).T,
-            sectors=self._sectors(values, bins),
-            delays=pd.DataFrame({n: self._irs(delayed(values, n)) for n in _DELAYS}).T,
+            sectors=self._sectors(values, ranks, bins),
+            delays=pd.DataFrame({n: self._irs(own) for n, own in later.items()}).T,
             costs=cost_curve(track, bars, self._year, costs),
             regimes={
                 name: stats.information_ratio(track.after_costs[bars][mask], self._year)
@@ -108,13 +120,20 @@ class TearsheetBuilder:
             beta=beta,
         )
 
+    def _track(self, values: Matrix, rank_ic: bool = False) -> FactorResult:
+        """The fast twin serves unless there is funding, which it does not tell apart."""
+        if self.panel.funding is not None:
+            return self.book.in_full(values)
+        return replace(self.book.track(values, rank_ic), funding=np.zeros(len(values)))
+
     def _horizon(
         self, ahead: int, scores: Matrix, ranks: Matrix, bins: np.ndarray, returns: pd.DataFrame
     ) -> dict[Any, float]:
         """A t is taken on bars so far apart that their returns do not overlap."""
         labels, universe = self._labels[ahead], self._universe
-        ics, spread = spearman(scores, labels, universe), returns[QUANTILES] - returns[1]
+        (ics,), spread = rank_ics(ranks, self._label_ranks(ahead)), returns[QUANTILES] - returns[1]
         defined = pd.Series(ics).dropna()
+        lasting = correlate(ranks[ahead:], ranks[:-ahead], universe[ahead:])
         return {
             "ic": mean_where_defined(correlate(scores, labels, universe)),
             "rank_ic": defined.mean(),
@@ -124,35 +143,39 @@ class TearsheetBuilder:
             **(returns.mean() / ahead).to_dict(),
             "spread": spread.mean() / ahead,
             "spread_t": stats.newey_west_t(spread.to_numpy()[::ahead]),
-            "top": mean_where_defined(_turnover(bins == QUANTILES, ahead)),
-            "bottom": mean_where_defined(_turnover(bins == 1, ahead)),
-            "persistence": mean_where_defined(correlate(ranks, delayed(ranks, ahead), universe)),
+            "top": mean_where_defined(quantile_turnover(bins, QUANTILES, ahead)),
+            "bottom": mean_where_defined(quantile_turnover(bins, 1, ahead)),
+            "persistence": mean_where_defined(lasting),
         }
 
-    def _sectors(self, values: Matrix, bins: np.ndarray) -> pd.DataFrame:
-        rows, weights = {}, self.book.targets(values)[self.bars]
-        for name, columns in self._groups.items():
-            scores, labels = values[self.bars].take(columns, 1), self._labels[1].take(columns, 1)
-            universe, own = self._universe.take(columns, 1), bins.take(columns, 1)
-            ics, returns = spearman(scores, labels, universe), quantile_returns(own, labels)
-            rows[name] = {
-                "assets": universe.sum(axis=1).mean(),
-                "rank_ic": mean_where_defined(ics),
-                "t": stats.newey_west_t(ics),
-                "spread": (returns[QUANTILES] - returns[1]).mean(),
-                "weight": weights[:, columns].sum(axis=1, dtype=np.float64).mean(),
+    def _sectors(self, values: Matrix, ranks: Matrix, bins: np.ndarray) -> pd.DataFrame:
+        names, groups = self._groups
+        if not names:
+            return pd.DataFrame()
+        weights, tenures = self.book.targets(values)[self.bars], self._universe.sum(axis=0)
+        weights, bars = weights.sum(axis=0, dtype=np.float64), len(ranks)
+        ics = rank_ics(ranks, self._label_ranks(1), groups)
+        returns = quantile_returns_within(bins, self._labels[1], groups)
+        rows = {
+            name: {
+                "assets": tenures[groups == n].sum() / bars,
+                "rank_ic": mean_where_defined(ics[n]),
+                "t": stats.newey_west_t(ics[n]),
+                "spread": mean_where_defined(returns[n, :, -1] - returns[n, :, 0]),
+                "weight": weights[groups == n].sum() / bars,
             }
+            for n, name in enumerate(names)
+        }
         return pd.DataFrame(rows).T
 
-    def _irs(self, values: Matrix) -> dict[str, float]:
-        track = self.book.backtest.run(self.book.targets(values))
+    def _irs(self, track: BacktestResult) -> dict[str, float]:
         sides = {"gross": track.gross[track.held(self.bars)], "net": track.net(self.bars)}
         return {name: stats.information_ratio(x, self._year) for name, x in sides.items()}
 
     def _exposures(self, ranks: Matrix) -> dict[str, float]:
         found = {
-            name: mean_where_defined(correlate(ranks, theirs, self._universe))
-            for name, theirs in self._known_ranks.items()
+            name: mean_where_defined(correlate(ranks, self._known_ranks(text), self._universe))
+            for name, text in self._known.items()
         }
         defined = (pair for pair in found.items() if not np.isnan(pair[1]))
         return dict(sorted(defined, key=lambda pair: -abs(pair[1])))
@@ -167,8 +190,7 @@ class TearsheetBuilder:
 
     @cached_property
     def _market(self) -> Floats:
-        labels = pd.DataFrame(self.book.forward_returns, dtype=float)
-        return labels.where(self.book.universe).mean(axis=1).to_numpy()
+        return market_returns(self.book.forward_returns, self.book.universe)
 
     @cached_property
     def _labels(self) -> dict[int, Matrix]:
@@ -180,23 +202,22 @@ class TearsheetBuilder:
         return regimes_of(self.panel, self.settings.terminals.horizons[2], self.bars)
 
     @cached_property
-    def _groups(self) -> dict[str, np.ndarray]:
-        names = enumerate(self.panel.sector_names)
-        groups = [(name, np.flatnonzero(self.panel.sectors == code)) for code, name in names]
-        groups.sort(key=lambda group: -self._universe[:, group[1]].sum())
-        return {name: own for name, own in groups[:_SECTORS] if self._universe[:, own].any()}
+    def _groups(self) -> tuple[list[str], Groups]:
+        """The largest sectors, and each asset's place among them."""
+        names, sectors, tenures = self.panel.sector_names, self.panel.sectors, self._universe.sum(0)
+        sizes = {code: tenures[sectors == code].sum() for code in range(len(names))}
+        largest = sorted(filter(sizes.get, sizes), key=lambda code: -sizes[code])[:_SECTORS]
+        groups = np.full(len(tenures), -1, np.int16)
+        for place, code in enumerate(largest):
+            groups[sectors == code] = place
+        return [names[code] for code in largest], groups
 
-    @cached_property
-    def _known_ranks(self) -> dict[str, Matrix]:
-        return {
-            name: centred_ranks(self.evaluator.values(self.recall(text))[self.bars], self._universe)
-            for name, text in self._known.items()
-        }
+    def _label_ranks(self, ahead: int) -> Matrix:
+        return self._kept.get(ahead, lambda: centred_ranks(self._labels[ahead], self._universe))
 
+    def _known_ranks(self, formula: str) -> Matrix:
+        def work_out() -> Matrix:
+            values = self.evaluator.values(self.recall(formula))
+            return centred_ranks(values[self.bars], self._universe)
 
-def _turnover(inside: Mask, lag: int) -> Floats:
-    """The share of a quantile's assets that were not in it so many bars before."""
-    now, before, shares = inside[lag:], inside[:-lag], np.full(len(inside), np.nan)
-    sizes = np.where(now.any(axis=1) & before.any(axis=1), now.sum(axis=1), np.nan)
-    shares[lag:] = (now & ~before).sum(axis=1) / sizes
-    return shares
+        return self._kept.get(formula, work_out)

@@ -5,6 +5,7 @@ import numpy as np
 from ..arrays import Mask, Matrix, read_only
 from ..data import Panel, per_panel
 from ..engine import Evaluator, ranks
+from ..engine.kernels.compiler import compiled
 from ..expr import parse
 from ..terminals import Names
 
@@ -12,8 +13,20 @@ from ..terminals import Names
 def centred_ranks(values: Matrix, universe: Mask) -> Matrix:
     """Each bar's ranks, between -0.5 and 0.5 with a mean of 0."""
     ranked = ranks(values, universe)
-    count = np.maximum((~np.isnan(ranked)).sum(axis=1, keepdims=True), 1).astype(np.float32)
-    return read_only(ranked - (count + 1) / (2 * count))
+    centred = np.empty(ranked.shape, np.float32)
+    _centre(read_only(ranked), centred)
+    return read_only(centred)
+
+
+@compiled
+def _centre(ranked: Matrix, centred: Matrix) -> None:
+    for t in range(len(ranked)):
+        count = 0
+        for j in range(ranked.shape[1]):
+            count += not np.isnan(ranked[t, j])
+        middle = np.float32(count + 1) / np.float32(2 * count)
+        for j in range(ranked.shape[1]):
+            centred[t, j] = ranked[t, j] - middle
 
 
 @per_panel

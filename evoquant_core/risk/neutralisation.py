@@ -11,6 +11,7 @@ from .sections import CrossSections
 
 _SPANNED = 1e-10
 """A share of a sum of squares below which what is left of it is rounding."""
+_CELLS_AT_ONCE = 30_000
 
 
 class Neutraliser:
@@ -65,11 +66,73 @@ def residualise(
 
     A control's missing value counts as 0, so centre the controls. Group -1 is one like any other.
     """
-    sections = CrossSections(universe & ~np.isnan(x))
-    codes = np.zeros(len(sections)) if groups is None else groups[sections.assets] + 1
-    exposures, ones = list(map(sections.gather, controls)), np.ones(len(sections), np.float32)
-    neutraliser = Neutraliser(sections, exposures, codes.astype(np.int32), ones)
-    return read_only(sections.scatter(neutraliser.residuals(sections.gather(x))))
+    codes = np.zeros(x.shape[1], np.int32) if groups is None else groups + 1
+    order, edges = np.argsort(codes, kind="stable"), np.append(0, np.bincount(codes).cumsum())
+    out, step = np.full(x.shape, np.nan, np.float32), max(_CELLS_AT_ONCE // max(x.shape[1], 1), 1)
+    room = np.empty_like(order), np.empty_like(edges), np.empty((len(controls) + 1, len(order)))
+    for bars in (slice(first, first + step) for first in range(0, len(x), step)):
+        block = np.array([one[bars] for one in (*controls, x)], np.float32)
+        scored = np.ascontiguousarray(universe[bars] & ~np.isnan(x[bars]))
+        _regress(block, scored, order, edges, *room, out[bars])
+    return read_only(out)
+
+
+@reducing
+def _dot(x: Floats, y: Floats) -> float:
+    total = 0.0
+    for j in range(len(x)):
+        total += x[j] * y[j]
+    return total
+
+
+@reducing
+def _demean(values: Floats) -> None:
+    total = 0.0
+    for j in range(len(values)):
+        total += values[j]
+    mean = total / len(values)
+    for j in range(len(values)):
+        values[j] -= mean
+
+
+@compiled
+def _regress(
+    block: Matrix,
+    scored: Mask,
+    order: NDArray[np.intp],
+    edges: NDArray[np.intp],
+    assets: NDArray[np.intp],
+    starts: NDArray[np.intp],
+    basis: Floats,
+    out: Matrix,
+) -> None:
+    """The last of `block` on the others. `order` lists the assets, a group between two `edges`."""
+    for t in range(len(out)):
+        count = starts[0] = 0
+        for group in range(len(edges) - 1):
+            for asset in order[edges[group] : edges[group + 1]]:
+                assets[count] = asset
+                count += scored[t, asset]
+            starts[group + 1] = count
+        for k in range(len(block)):
+            vector, given = basis[k, :count], block[k, t]
+            for j in range(count):
+                value = given[np.uint64(assets[j])]
+                vector[j] = 0.0 if np.isnan(value) else value
+            for group in range(len(starts) - 1):
+                _demean(vector[starts[group] : starts[group + 1]])
+            whole = _dot(vector, vector)
+            for earlier in range(k):
+                other = basis[earlier, :count]
+                share = _dot(vector, other)
+                for j in range(count):
+                    vector[j] -= share * other[j]
+            left = _dot(vector, vector)
+            shrink = 1.0 if k == len(block) - 1 else 1 / np.sqrt(left)
+            for j in range(count):
+                vector[j] = vector[j] * shrink if left > _SPANNED * whole else 0.0
+        for j in range(count):
+            out[t, np.uint64(assets[j])] = basis[-1, j]
 
 
 @reducing

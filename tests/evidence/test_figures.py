@@ -18,6 +18,8 @@ from evidence.finalists import (
 )
 
 from evoquant_core.evidence.context import _two_components
+from evoquant_core.evidence.rank_ics import rank_ics
+from evoquant_core.risk import centred_ranks
 
 SECTORS = COLUMN % 3
 FORMULA = "add(b, mul(0.5, a))"
@@ -133,3 +135,26 @@ def test_a_wide_universe_has_the_components_that_a_full_decomposition_gives():
     moves = np.random.default_rng(0).normal(size=(60, 1200))
     expected = np.linalg.svd(moves, full_matrices=False)[2][[1, 0]].T
     assert np.abs(_two_components(moves)) == pytest.approx(np.abs(expected), abs=1e-6)
+
+
+def test_a_long_and_wide_universe_has_them_too(monkeypatch):
+    monkeypatch.setattr("evoquant_core.evidence.context._SMALL", 20)
+    for shape in ((60, 90), (90, 60)):
+        moves = np.random.default_rng(0).normal(size=shape)
+        expected = np.linalg.svd(moves, full_matrices=False)[2][[1, 0]].T
+        assert np.abs(_two_components(moves)) == pytest.approx(np.abs(expected), abs=1e-6)
+
+
+@pytest.mark.filterwarnings("ignore:An input array is constant")
+def test_rank_ics_are_spearmans_within_each_group_with_ties_and_gaps():
+    random = np.random.default_rng(1)
+    x, y = random.normal(size=(2, 30, 40)).round(1).astype(np.float32)
+    x[random.random(x.shape) < 0.2], y[random.random(x.shape) < 0.2] = np.nan, np.nan
+    x[0], y[1], x[2, 3:] = 1, np.nan, np.nan
+    universe, groups = random.random(x.shape) < 0.9, random.integers(-1, 4, 40, dtype=np.int16)
+    ranks = [centred_ranks(values, universe) for values in (x, y)]
+    found = [*rank_ics(*ranks), *rank_ics(*ranks, groups)]
+    for ics, inside in zip(found, [True, *(groups == n for n in range(4))], strict=True):
+        pairs = (pd.DataFrame({"x": x[t], "y": y[t]})[universe[t] & inside] for t in range(len(x)))
+        expected = [pair.corr("spearman", min_periods=3).iloc[0, 1] for pair in pairs]
+        np.testing.assert_allclose(ics, expected, atol=1e-12)

@@ -1,11 +1,11 @@
 """Whether a few dates, assets or groups earn all of a finalist's gross return."""
 
-from collections.abc import Mapping
-
 import numpy as np
 
-from ...arrays import Floats, Mask
+from ...arrays import Floats
 from ..analysis import FactorAnalysis, share
+from ..context import Grouping
+from ..sums import products_by_asset, products_by_group
 from .registry import Measurement, NoMeasurement, check, lacking, or_nothing, positive_share
 
 _LEAST_ASSETS = 10
@@ -22,7 +22,8 @@ def dates(factor: FactorAnalysis) -> Measurement:
 @check(">=", "Metric-Fragile", "few_assets", "L4")
 def assets(factor: FactorAnalysis) -> Measurement | NoMeasurement:
     """The share of its gross return that is left without the best and the worst 5% of assets."""
-    earned = factor.earnings.sum(axis=0, dtype=np.float64)[factor.market.universe.any(axis=0)]
+    market = factor.market
+    earned = products_by_asset(factor.positions, market.excess)[market.universe.any(axis=0)]
     if len(earned) < _LEAST_ASSETS:
         return lacking(f"Dropping the extremes takes {_LEAST_ASSETS} assets, not {len(earned)}.")
     kept = _trimmed(earned, 0.05)
@@ -52,10 +53,9 @@ def liquidity(factor: FactorAnalysis) -> Measurement | NoMeasurement:
 @check(">=", "Metric-Fragile", "sector_bound", "L4")
 def sectors(factor: FactorAnalysis) -> Measurement | NoMeasurement:
     """The least share of its gross IR that is left without one sector."""
-    panel = factor.context.panel
-    if panel.sectors is None or len(panel.sector_names) < 2:
+    groups = factor.market.sectors
+    if groups is None or len(groups.names) < 2:
         return lacking("There are not two sectors; give them to `init` with --sectors.")
-    groups = {name: panel.sectors == code for code, name in enumerate(panel.sector_names)}
     return _left_out(factor, groups, "sector")
 
 
@@ -64,33 +64,25 @@ def clusters(factor: FactorAnalysis) -> Measurement | NoMeasurement:
     """The share of four clusters of assets in which it gains. They are the halves by each of the
     first two principal components of returns above the market's.
     """
-    groups = factor.market.clusters.items()
-    irs = {name: factor.ir(_earned(factor, inside)) for name, inside in groups}
+    groups = factor.market.clusters
+    irs = dict(zip(groups.names, map(factor.ir, _earned(factor, groups)[:-1]), strict=True))
     return positive_share(irs, "It gains in {} clusters of assets that move together.")
 
 
-def _left_out(
-    factor: FactorAnalysis, groups: Mapping[str, Mask], kind: str
-) -> Measurement | NoMeasurement:
-    universe = factor.market.universe
-    tenures = np.count_nonzero(universe, axis=0)
-    cells = [
-        tenures[inside].sum() if inside.ndim == 1 else np.count_nonzero(universe & inside)
-        for inside in groups.values()
-    ]
-    if np.count_nonzero(cells) < 2 or 2 * sum(cells) < tenures.sum():
+def _left_out(factor: FactorAnalysis, groups: Grouping, kind: str) -> Measurement | NoMeasurement:
+    members = np.count_nonzero(factor.market.universe)
+    if np.count_nonzero(groups.cells) < 2 or 2 * groups.cells.sum() < members:
         return lacking("Under half of the universe falls into the groups, or all into one of them.")
-    earned = [_earned(factor, inside) for inside in groups.values()]
-    ungrouped = _earned(factor, ~np.logical_or.reduce(list(groups.values())))
+    earned = _earned(factor, groups)
     # Summed afresh: the whole less one group would leave rounding where the rest earn nothing.
-    rests = (sum(earned[:i] + earned[i + 1 :], ungrouped) for i in range(len(earned)))
-    irs = {name: or_nothing(factor.ir(rest)) for name, rest in zip(groups, rests, strict=True)}
+    rests = {name: np.delete(earned, i, axis=0).sum(axis=0) for i, name in enumerate(groups.names)}
+    irs = {name: or_nothing(factor.ir(rest)) for name, rest in rests.items()}
     worst = min(irs, key=irs.__getitem__)
-    kept = share(irs[worst], factor.ir(factor.earnings.sum(axis=1, dtype=np.float64)))
+    kept = share(irs[worst], factor.ir(earned.sum(axis=0)))
     return Measurement(kept, f"Without the {worst} {kind} it keeps {kept:.0%} of its IR.", irs)
 
 
-def _earned(factor: FactorAnalysis, inside: Mask) -> Floats:
-    """`inside` marks either assets or cells."""
-    earnings = factor.earnings[:, inside] if inside.ndim == 1 else factor.earnings * inside
-    return np.asarray(earnings.sum(axis=1, dtype=np.float64))
+def _earned(factor: FactorAnalysis, groups: Grouping) -> Floats:
+    """The gross returns above the market's of each group, and then of what lies in none."""
+    excess = factor.market.excess
+    return products_by_group(factor.positions, excess, groups.groups, len(groups.names))

@@ -12,6 +12,7 @@ from ...risk import residualise
 from ...search import unsigned
 from ...validation.streams import stream
 from ..analysis import FactorAnalysis, share
+from ..sums import products_by_bar
 from .registry import (
     LEAST_BARS,
     Measurement,
@@ -40,7 +41,7 @@ def wrong_entity(factor: FactorAnalysis) -> Measurement:
     for _ in range(_SHUFFLES):
         order, donors = random.sample(columns, len(columns)), np.arange(factor.values.shape[1])
         donors[order] = np.roll(order, 1)
-        irs.append(factor.gross_ir(factor.values.take(donors, axis=1)))
+        irs.append(factor.gross_ir(factor.values.take(donors, axis=1, mode="clip")))
     kept = factor.kept(stats.mean(np.array(irs)))
     return Measurement(kept, f"Given to the wrong assets, its scores keep {kept:.0%} of its IR.")
 
@@ -54,7 +55,7 @@ def placebo(factor: FactorAnalysis) -> Measurement | NoMeasurement:
     if len(positions) < 4 * LEAST_BARS:
         return lacking(f"Shifting the returns takes {4 * LEAST_BARS} bars, not {len(positions)}.")
     irs = {
-        f"{shift} later": factor.ir((positions[:-shift] * excess[shift:]).sum(1, np.float64))
+        f"{shift} later": factor.ir(products_by_bar(positions[:-shift], excess[shift:]))
         for shift in (len(positions) // part for part in (4, 3, 2))
     }
     kept = factor.kept(stats.mean(np.array(list(irs.values()))))

@@ -7,6 +7,7 @@ from ...arrays import read_only
 from ...engine import correlate
 from ...risk import centred_ranks, residualise
 from ..analysis import FactorAnalysis, position_correlation
+from ..sums import products_by_bar
 from .registry import (
     Measurement,
     NoMeasurement,
@@ -23,11 +24,11 @@ _FIRST = "There is no other factor in the library."
 
 @check("<=", None, "duplicate", "L5")
 def duplicate(factor: FactorAnalysis) -> Measurement | NoMeasurement:
-    """1 if a factor in the library has its fingerprint: a hash of all its ranks."""
+    """1 if a factor in the library has all the same ranks."""
     if not factor.library:
         return inapplicable(_FIRST)
     for other in factor.library:
-        if other.fingerprint == factor.fingerprint:
+        if np.array_equal(factor.market.ranks(other.formula), factor.ranks, equal_nan=True):
             return Measurement(
                 1, f"It ranks the assets exactly as {other.finalist.id} does.", threshold=0
             )
@@ -41,8 +42,9 @@ def redundancy(factor: FactorAnalysis) -> Measurement | NoMeasurement:
     """The highest correlation of its positions with those of a factor in the library."""
     if not factor.library:
         return inapplicable(_FIRST)
+    positions = factor.market.positions
     sizes = {
-        other.finalist.id: abs(position_correlation(factor.positions, other.positions))
+        other.finalist.id: abs(position_correlation(factor.positions, positions(other.formula)))
         for other in factor.library
     }
     nearest = max(sizes, key=sizes.__getitem__)
@@ -53,7 +55,7 @@ def redundancy(factor: FactorAnalysis) -> Measurement | NoMeasurement:
 @check("<", None, "already_known", "L1")
 def novelty(factor: FactorAnalysis) -> Measurement | NoMeasurement:
     """Its highest mean rank correlation with a carrier, a reference or a factor in the library."""
-    sizes = {name: size for name, (size, _) in list(factor.likeness.items())[:_CONTROLS]}
+    sizes = dict(list(factor.likeness.items())[:_CONTROLS])
     if not sizes:
         return lacking("Its correlation with every known factor is undefined.")
     nearest = next(iter(sizes))
@@ -68,11 +70,11 @@ def partial_ic(factor: FactorAnalysis) -> Measurement | NoMeasurement:
     if not factor.library:
         return inapplicable(_FIRST)
     market, admitted = factor.market, {other.finalist.id for other in factor.library}
-    controls = [ranks for name, (_, ranks) in factor.likeness.items() if name in admitted]
+    controls = [name for name in factor.likeness if name in admitted][:_CONTROLS]
     complete = read_only(~np.isnan(factor.ranks + market.forward_returns))
     # The residuals are not ranked again. Where a spoiled copy agrees with its original they are
     # small, but in the original's order, and ranks would blow that up into a signal.
-    rest = residualise(factor.ranks, controls[:_CONTROLS], complete)
+    rest = residualise(factor.ranks, list(map(factor.ranks_of, controls)), complete)
     ics = correlate(rest, centred_ranks(market.forward_returns, complete), complete)
     t = or_nothing(stats.newey_west_t(ics))
     return Measurement(t, f"Apart from the library, its rank IC has a t of {t:.1f}.")
@@ -83,14 +85,16 @@ def fama_macbeth(factor: FactorAnalysis) -> Measurement | NoMeasurement:
     """The Newey-West t of the slope of returns on its ranks, bar by bar, beside the five carriers,
     references or factors in the library that are most like it.
     """
-    controls = dict(list(factor.likeness.items())[:_CONTROLS])
+    controls = list(factor.likeness)[:_CONTROLS]
     market = factor.market
     priced = ~np.isnan(factor.ranks + market.forward_returns)
     if few := too_few_assets(priced, len(controls) + 2, each=3):
         return few
-    rest = np.nan_to_num(residualise(factor.ranks, [x for _, x in controls.values()], priced))
-    spread = np.square(rest).sum(axis=1, dtype=np.float64)
-    slopes = (rest * market.excess).sum(axis=1, dtype=np.float64)[spread > 0] / spread[spread > 0]
+    rest = np.where(
+        priced, residualise(factor.ranks, list(map(factor.ranks_of, controls)), priced), 0
+    )
+    spread = products_by_bar(rest, rest)
+    slopes = products_by_bar(rest, market.excess)[spread > 0] / spread[spread > 0]
     t = or_nothing(stats.newey_west_t(slopes))
     beside = ", ".join(controls) or "no control"
     return Measurement(t, f"Beside {beside}, its slope has a t of {t:.1f}.")

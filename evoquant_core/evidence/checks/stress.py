@@ -11,6 +11,7 @@ from ...expr import Expr, call
 from ...protocol.settings import MAX_WINDOW
 from ..analysis import FactorAnalysis, mean_where_defined, share
 from ..curves import cost_curve, delayed
+from ..sums import products_by_bar, totals_by_bin
 from .registry import (
     Measurement,
     NoMeasurement,
@@ -42,9 +43,8 @@ def costs(factor: FactorAnalysis) -> Measurement:
 @check(">=", "Metric-Fragile", "not_monotonic", "L6")
 def monotonic(factor: FactorAnalysis) -> Measurement | NoMeasurement:
     """The rank correlation of its five bins of scores with their mean returns."""
-    scored = ~np.isnan(factor.ranks + factor.market.forward_returns)
-    bins = ((factor.ranks[scored] + 0.5) * _BINS).astype(int)
-    counts, totals = np.bincount(bins), np.bincount(bins, factor.market.excess[scored])
+    market = factor.market
+    counts, totals = totals_by_bin(factor.ranks, market.forward_returns, market.excess, _BINS)
     means = {f"bin {i + 1}": totals[i] / counts[i] for i in np.flatnonzero(counts)}
     if len(set(means.values())) < 2:
         return lacking("Its scores fill fewer than two bins whose returns differ.")
@@ -100,8 +100,8 @@ def phase(factor: FactorAnalysis) -> Measurement | NoMeasurement:
     times, irs = np.unique(clock), {}
     for time in times[:: math.ceil(len(times) / _MOST_PHASES)]:
         latest = np.maximum.accumulate(np.where(clock == time, rows, -1))
-        earned = factor.positions[latest] * factor.market.excess
-        irs[str(time)] = factor.ir(earned.sum(axis=1, dtype=np.float64)[latest >= 0])
+        earned = products_by_bar(factor.positions[latest], factor.market.excess)
+        irs[str(time)] = factor.ir(earned[latest >= 0])
     return positive_share(irs, "Rebalanced once a day, it gains at {} times of day.")
 
 
