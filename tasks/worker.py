@@ -55,5 +55,6 @@ class Worker:
     def run(self, work: Callable[[Any, Item], Result], boxed: list[Any], item: Item) -> Result:
         """The reference comes in a list, or Ray would unpack the context for every call."""
         if boxed[0] != self._reference:
+            self._reference = self._context = None  # two contexts would not fit its budget
             self._reference, self._context = boxed[0], ray.get(boxed[0]).opened()
         return work(self._context, item)

@@ -15,6 +15,7 @@ from ..expr import call
 from ..expr.parser import recaller
 from ..market import MarketView, ahead
 from ..protocol import Settings, Terminal
+from ..protocol.settings import ComputeSettings
 from ..risk import RiskModel
 from ..terminals import Names
 from .book import ModelBook
@@ -78,7 +79,8 @@ def build_sample(book: ModelBook, inputs: Sequence[Terminal], executor: Executor
 
 def _ranks(book: ModelBook, texts: Sequence[str]) -> Ranks:
     ranks = np.empty((len(texts), len(book.risk.sections)), np.int8)
-    for row, ranked in zip(ranks, ranked_inputs(book.panel, texts, book.risk), strict=True):
+    found = ranked_inputs(book.panel, texts, book.risk, book.settings.compute.cache_mb)
+    for row, ranked in zip(ranks, found, strict=True):
         row[:] = ranked
     return ranks
 
@@ -88,10 +90,12 @@ def _labels(book: ModelBook, horizon: int) -> Matrix:
     return np.stack([book.risk.neutral(returns, hedged) for hedged in (False, True)])
 
 
-def ranked_inputs(panel: Panel, texts: Iterable[str], risk: RiskModel) -> Iterator[Ranks]:
+def ranked_inputs(
+    panel: Panel, texts: Iterable[str], risk: RiskModel, cache_mb: int = ComputeSettings().cache_mb
+) -> Iterator[Ranks]:
     """Each formula's centred ranks by row, in whole steps, and `GAP` where it has no value."""
-    sections, evaluator, recall = risk.sections, Evaluator(panel), recaller(Names(panel.units))
-    formulas = list(map(recall, texts))
+    sections, evaluator = risk.sections, Evaluator(panel, cache_mb=cache_mb)
+    formulas = list(map(recaller(Names(panel.units)), texts))
     for expr, values in zip(
         formulas, evaluator.each(call("cs_rank", [x]) for x in formulas), strict=True
     ):

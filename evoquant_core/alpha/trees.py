@@ -45,6 +45,13 @@ class BinnedRanks:
         """`ranks` are inputs by rows."""
         self._ranks = ranks
 
+    def __len__(self) -> int:
+        return int(self._ranks.shape[1])
+
+    def __getitem__(self, rows: slice) -> Matrix:
+        """LightGBM reads a few thousand at a time, so they are never all held as floats."""
+        return as_rows(self._ranks[:, rows])
+
     def fit(self, rows: NDArray[np.intp], y: Matrix) -> "Trees":
         """Their size is fixed, since a stopping rule would mostly follow noise."""
         data = self._dataset.subset(rows.tolist()).construct().set_label(y)
@@ -55,9 +62,11 @@ class BinnedRanks:
     @cached_property
     def _dataset(self) -> Any:
         """Bins come from a table of every possible rank, so no fit depends on another's rows."""
-        lightgbm, x = load_lightgbm(), as_rows(self._ranks)
-        table = lightgbm.Dataset(np.tile(_EVERY_RANK[:, None], x.shape[1]), params=_RULES)
-        return lightgbm.Dataset(x, np.zeros(len(x)), reference=table, params=_RULES).construct()
+        lightgbm = load_lightgbm()
+        lightgbm.Sequence.register(BinnedRanks)
+        table = lightgbm.Dataset(np.tile(_EVERY_RANK[:, None], len(self._ranks)), params=_RULES)
+        data = lightgbm.Dataset(self, np.zeros(len(self)), reference=table, params=_RULES)
+        return data.construct()
 
 
 class Trees:

@@ -41,7 +41,8 @@ def gap_cells(panel: Panel) -> Iterator[tuple[str, Mask]]:
     names, evaluator = Names(panel.units), Evaluator(panel)
     for name in dict.fromkeys([*panel.fields, "vwap"]):
         if name in names:
-            yield name, np.isnan(evaluator.values(names[name]))
+            values = panel.fields[name] if name in panel.fields else evaluator.values(names[name])
+            yield name, np.isnan(values)
     if panel.sectors is not None:
         yield "sectors", np.broadcast_to(panel.sectors < 0, panel.shape)
     if panel.unadjusted is not None:

@@ -24,6 +24,7 @@ from ..study.records.store import StudyStore
 from ..study.run.inbox import forward
 from ..study.run.migration import unsafe_settings, up_to_date
 from ..study.setup.drafting import commit_first_protocol
+from ..study.setup.memory import within_memory
 from .history import is_open_ended, live_from, read_history
 from .segment import least_holdout
 
@@ -55,7 +56,7 @@ def roll(
     before, holdout = history.bars.cut(start)
     panel = Panel.from_bars(before)
     gaps = screen_gaps(panel, study.protocol(0).portfolio.delay)
-    protocol = _inherited(study, panel, gaps)
+    protocol = within_memory(_inherited(study, panel, gaps), panel)
     vault = vault_at(child, vault_url or old.vault)
     manifest = _child_manifest(old, panel, protocol, holdout, gaps)
     unsafe = unsafe_settings(protocol, before) if study.protocol(0).arithmetic < ARITHMETIC else ()

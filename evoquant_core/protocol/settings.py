@@ -244,7 +244,15 @@ class ComputeSettings(Frozen):
         512,
         ge=0,
         le=1_000_000,
-        description="Megabytes in each worker for the parts that formulas share; 0 is no cache.",
+        description="Megabytes in each of a worker's two caches: of the parts that formulas share, "
+        "and of the factors that finalists are compared with. 0 is no cache.",
+    )
+    memory_mb: int | None = Field(
+        None,
+        ge=1,
+        le=100_000_000,
+        description="The most megabytes that a worker may hold beyond what its node shares. The "
+        "caches shrink to fit, and data that cannot fit is refused. By default there is no limit.",
     )
 
 

@@ -17,6 +17,7 @@ from ...protocol.checks import BINDING, CALIBRATED_ON, Thresholds
 from ...protocol.settings import cycle_level
 from ...validation.splits import Splits, plan_development
 from ..records.store import StudyStore
+from .memory import within_memory
 
 
 @dataclass(frozen=True)
@@ -40,6 +41,7 @@ def draft_protocol(
     )
     if "selection" not in settings.admission.binding:
         raise SettingsError("admission.binding must include selection: without it, luck passes.")
+    settings = within_memory(settings, panel)
     start, block = plan_development(panel, settings)
     bars, gaps = len(panel.timestamps), screen_gaps(panel, settings.portfolio.delay)
     contract = Contract(

@@ -1,0 +1,53 @@
+"""A worker's memory budget: what it holds beyond the matrices that its node shares.
+
+`benchmarks/scaling.py` measures the real peaks that these allowances cover.
+"""
+
+import math
+from typing import TypeVar
+
+from ...arrays import LANES
+from ...data import Panel
+from ...errors import SettingsError
+from ...protocol import Settings
+
+_Settings = TypeVar("_Settings", bound=Settings)
+
+_FIXED_MB = 900
+"""Python and its libraries, and the rows of the built-in inputs that LightGBM learns from."""
+_FIELD_MB = 3
+"""Those rows of one more input."""
+_MATRICES = 40
+"""The market's, the laid-out fields, and those of one formula and its checks."""
+_CACHES = 2
+"""One of the parts that formulas share, and one of the factors that finalists are compared with."""
+
+
+def budget_mb(settings: Settings, panel: Panel) -> int:
+    """The most that a worker holds under these settings."""
+    return _least_mb(settings, panel) + _CACHES * settings.compute.cache_mb
+
+
+def within_memory(settings: _Settings, panel: Panel) -> _Settings:
+    """The same, with caches no larger than `compute.memory_mb` leaves room for."""
+    if (stated := settings.compute.memory_mb) is None:
+        return settings
+    if stated < (least := _least_mb(settings, panel)):
+        raise SettingsError(
+            f"compute.memory_mb is {stated:,}, but on {len(panel.timestamps):,} bars of "
+            f"{_assets(panel):,} assets a worker needs {least:,} MB. Create the study with at "
+            "least that, or with fewer bars or a smaller universe."
+        )
+    cache_mb = min(settings.compute.cache_mb, (stated - least) // _CACHES)
+    return settings.changing("compute", cache_mb=cache_mb)
+
+
+def _least_mb(settings: Settings, panel: Panel) -> int:
+    matrix_mb = 4 * len(panel.timestamps) * math.ceil(_assets(panel) / LANES) * LANES / 2**20
+    matrices = _MATRICES + len(settings.evidence.carriers)
+    return _FIXED_MB + _FIELD_MB * len(panel.fields) + math.ceil(matrices * matrix_mb)
+
+
+def _assets(panel: Panel) -> int:
+    """Workers never see those that are never in the universe."""
+    return int(panel.universe.any(axis=0).sum())
