@@ -26,12 +26,12 @@ def layout_of(panel: Panel) -> Layout:
 class _PooledStrips(Strips):
     """Its memory is used again once nothing refers to it."""
 
-    def __init__(self, spare: list[Matrix], room: Matrix) -> None:
-        super().__init__(room)
-        self._spare = spare
+    def __init__(self, spare: list[Strips], memory: Strips) -> None:
+        self.__dict__.update(vars(memory))
+        self._spare, self._memory = spare, memory
 
     def __del__(self) -> None:
-        self._spare.append(self.room)
+        self._spare.append(self._memory)
 
 
 class _BufferPool:
@@ -45,7 +45,7 @@ class _BufferPool:
         """How many shared parts may wait for their next use."""
         self._terminals, self._known = terminals, {*terminals, *panel.fields}
         self._field = lru_cache(_FIELDS)(lambda name: layout.pack(panel.fields[name]))
-        self._spare: list[Matrix] = []
+        self._spare: list[Strips] = []
 
     def resolved(self, expr: Expr) -> Expr:
         """The formula behind a name, unless its values are at hand."""
@@ -57,7 +57,8 @@ class _BufferPool:
         return self._terminals.get(name) or self._field(name)
 
     def blank(self) -> Strips:
-        return _PooledStrips(self._spare, self._spare.pop() if self._spare else self._layout.room())
+        memory = self._spare.pop() if self._spare else Strips(self._layout.room())
+        return _PooledStrips(self._spare, memory)
 
     def by_twin(self, expr: Expr, stored: Mapping[str, Strips], cut: Cut) -> Strips:
         """Evaluates an operator that has no kernel. A window starts afresh in each session."""
@@ -109,6 +110,8 @@ class _Batch:
     def __init__(self, stock: _BufferPool, formulas: list[Expr], cut: Cut) -> None:
         self._stock, self._formulas, self._cut = stock, formulas, cut
         self._kept: dict[str, Strips] = {}
+        self._shared: set[str] = set()
+        """The parts that were ever kept, which more than one formula may be reading."""
         self._uses: Counter[str] = Counter()
         pending = list(formulas)
         while pending:
@@ -128,18 +131,19 @@ class _Batch:
         self._uses[expr.text] -= 1
         values = self._kept.pop(expr.text, None)
         if values is None:
-            stored = {}
-            for part in self._parts(expr):
+            parts, stored = self._parts(expr), {}
+            for part in parts:
                 stored[part.text] = self._take(part)
-            values = self._work_out(expr, stored)
+            values = self._work_out(expr, stored, self._spent(expr, parts))
         if self._uses[expr.text] > 0 and len(self._kept) < stock.capacity:
             self._kept[expr.text] = values
+            self._shared.add(expr.text)
         return values
 
-    def _work_out(self, expr: Expr, stored: Mapping[str, Strips]) -> Strips:
+    def _work_out(self, expr: Expr, stored: Mapping[str, Strips], spent: str | None) -> Strips:
         if expr.op and expr.op.name not in KERNELS:
             return self._stock.by_twin(expr, stored, self._cut)
-        values = self._stock.blank()
+        values = stored[spent] if spent else self._stock.blank()
         if expr.op and expr.op.context:
             given, count = [stored[arg.text] for arg in expr.args], len(expr.op.inputs)
             KERNELS[expr.op.name].function(
@@ -148,6 +152,16 @@ class _Batch:
         else:
             self._stock.machine.run(expr, stored, self._cut.ends, values)
         return values
+
+    def _spent(self, expr: Expr, parts: list[Expr]) -> str | None:
+        """A part that the result may overwrite. It will be in the cache, as new memory would not.
+
+        A program's last kernel starts when the others are done with a strip. Unless it has a
+        window, it reads each of its own cells before it writes there.
+        """
+        read = expr.args if expr.op and "w" in expr.op.literals else ()
+        own = (part for part in parts if part.op and part.text not in self._shared)
+        return next((part.text for part in own if part not in read), None)
 
     def _parts(self, expr: Expr) -> list[Expr]:
         """Those that are worked out before its own program runs, the largest first."""

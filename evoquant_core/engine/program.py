@@ -1,6 +1,8 @@
 """A formula's kernels, run one after another on each strip in a single compiled call."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from functools import cache
+from operator import attrgetter
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,6 +19,7 @@ MOST_NODES = 24
 """A larger part has a program of its own, so that few results wait in memory at a time."""
 
 _CONSTANT = Kernel(constant)
+_SIZE = attrgetter("size")
 _Words = NDArray[np.int64]
 
 
@@ -48,22 +51,22 @@ class _Program:
 
     def add(self, expr: Expr, out: Place | None = None) -> Place:
         # The largest argument goes first, so that few results wait at a time.
+        args, op = expr.args, expr.op
         inputs: dict[str, Place] = {}
-        for arg in sorted(expr.args, key=lambda arg: -arg.size):
+        for arg in sorted(args, key=_SIZE, reverse=True) if len(args) > 1 else args:
             if arg.text not in inputs:
                 values = self._stored.get(arg.text)
                 inputs[arg.text] = values.place if values else self.add(arg)
         out = out or self._free.pop()
-        function, lenient = KERNELS[expr.op.name] if expr.op else _CONSTANT
-        kinds = expr.op.literals if expr.op else "c"
-        places = [inputs[arg.text] for arg in expr.args]
+        function, lenient = KERNELS[op.name] if op else _CONSTANT
+        kinds, (address, count) = op.literals if op else "c", _entry(function)
+        places = [inputs[arg.text] for arg in args]
         places += map(self._literal, kinds, expr.literals)
         places += out, (self._room, 0, 0), (lenient, 0, 0)
-        count = function.__code__.co_argcount - 1
-        self.steps += native(function).address, "w" in kinds, count
+        self.steps += address, "w" in kinds, count
         for place in places[:count]:
             self.steps += place
-        self._free += (place for place in inputs.values() if not place[1])
+        self._free += [place for place in inputs.values() if not place[1]]
         return out
 
     def _literal(self, kind: str, value: float) -> Place:
@@ -71,6 +74,12 @@ class _Program:
             return int(value), 0, 0
         self._numbers.append(box := np.array(value, np.float64))
         return box.ctypes.data, 0, 0
+
+
+@cache
+def _entry(function: Callable[..., None]) -> tuple[int, int]:
+    """A kernel's address, and its count of parameters after the first."""
+    return native(function).address, function.__code__.co_argcount - 1
 
 
 @compiled

@@ -61,6 +61,18 @@ def test_the_cache_changes_no_value(panel, family, cache_mb):
         assert_array_equal(found, Evaluator(panel).values(expr)[panel.universe], expr.text)
 
 
+def test_a_result_overwrites_nothing_that_is_still_wanted(panel):
+    names = Names(panel.units)
+    terminal = next(Evaluator(panel).whole([parse("returns", names)]))
+    evaluator = Evaluator(panel, {"returns": terminal})
+    texts = ["cs_rank(x)", "cs_zscore(cs_rank(x))", "cs_zscore(returns)", "neg(returns)"]
+    texts += ["ts_mean(cs_rank(y), 5)", "ts_corr(abs(cs_demean(y)), cs_demean(y), 5)", "returns"]
+    formulas = [parse(text, names) for text in texts]
+    for expr, scores in zip(formulas, list(evaluator.whole(formulas)), strict=True):
+        assert np.isfinite(found := evaluator.layout.unpack(scores)).any()
+        assert_array_equal(found, node_by_node(panel, expr), expr.text)
+
+
 def test_a_program_equals_its_operators_one_at_a_time(panel, family):
     for expr in family[::3]:
         assert_array_equal(Evaluator(panel).values(expr), node_by_node(panel, expr), expr.text)

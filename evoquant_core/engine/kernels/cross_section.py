@@ -6,10 +6,10 @@ demeaning it invents nothing.
 
 import numpy as np
 
-from ...arrays import LANES, Codes, aligned
+from ...arrays import LANES, Codes, Matrix, aligned
 from ...errors import FormulaError
 from .compiler import compiled, kernel
-from .lanes import double, pick, some, total, whole
+from .lanes import double, fused, pick, some, total, whole
 from .pointers import doubles, prefetch, singles, wholes
 from .squares import SQUARE, transpose
 from .strips import LINE, Bits, Cut, Place, Strips, at, expect, of_members, store
@@ -18,57 +18,68 @@ from .values import DOUBLES, MISSING, finite, or_zero, present
 _ZSCORE, _DEMEAN, _MEAN, _SCALE = range(4)
 
 
+def _centre(x: Strips, cut: Cut, result: int, out: Strips) -> None:
+    _centre_bars(
+        x.place, cut.members, cut.ends, result, aligned((2 * len(cut.ends), LANES)), out.place
+    )
+
+
 @compiled
-def _centre(x: Place, members: Bits, ends: Codes, result: int, out: Place) -> None:
-    strips = len(ends)
+def _centre_bars(
+    x: Place, members: Bits, ends: Codes, result: int, room: Matrix, out: Place
+) -> None:
+    strips, row = len(ends), doubles(room.ctypes.data)
     for t in range(len(members)):
         while strips and ends[strips - 1] <= t:
             strips -= 1
-        count, scale, sums, squares = 0, 1.0, double(0), double(0)
+        count, sums, squares = 0, double(0), double(0)
         for s in range(strips):
-            expect(out, s, t)
-            if members[t, s]:
-                expect(x, s, t)
-                value = of_members(x, members, s, t)
-                count += some(present(value))
-                sums += or_zero(abs(value) if result == _SCALE else value)
-        mean = total(sums) / count
+            if not members[t, s]:
+                row[s] = MISSING
+                continue
+            expect(x, s, t)
+            value = of_members(x, members, s, t)
+            row[s] = wide = double(value)
+            count += some(present(value))
+            sums = pick(present(value), sums + (abs(wide) if result == _SCALE else wide), sums)
+        size = total(sums)
+        mean = size / count
         if result == _ZSCORE:
             for s in range(strips):
-                if members[t, s]:
-                    value = of_members(x, members, s, t)
-                    distance = pick(present(value), double(value) - mean, 0)
-                    squares += distance * distance
+                expect(out, s, t)
+                row[s] = distance = row[s] - mean
+                squares = pick(present(distance), fused(distance, distance, squares), squares)
+            # No value is infinite: on a constant bar each is 0 times infinity, which is missing.
             scale = np.sqrt((count - 1) / total(squares))
+            for s in range(strips):
+                store(out, s, t, row[s] * scale)
+            continue
         for s in range(strips):
+            expect(out, s, t)
             if result == _MEAN:
                 store(out, s, t, mean)
-            elif not members[t, s]:
-                store(out, s, t, MISSING)
-            elif result == _SCALE:
-                store(out, s, t, finite(double(of_members(x, members, s, t)) / total(sums)))
             else:
-                store(out, s, t, finite((double(of_members(x, members, s, t)) - mean) * scale))
+                store(out, s, t, finite(row[s] / size if result == _SCALE else row[s] - mean))
 
 
 @kernel
 def cs_zscore(x: Strips, cut: Cut, out: Strips) -> None:
-    _centre(x.place, cut.members, cut.ends, _ZSCORE, out.place)
+    _centre(x, cut, _ZSCORE, out)
 
 
 @kernel
 def cs_demean(x: Strips, cut: Cut, out: Strips) -> None:
-    _centre(x.place, cut.members, cut.ends, _DEMEAN, out.place)
+    _centre(x, cut, _DEMEAN, out)
 
 
 @kernel
 def cs_mean(x: Strips, cut: Cut, out: Strips) -> None:
-    _centre(x.place, cut.members, cut.ends, _MEAN, out.place)
+    _centre(x, cut, _MEAN, out)
 
 
 @kernel
 def cs_scale(x: Strips, cut: Cut, out: Strips) -> None:
-    _centre(x.place, cut.members, cut.ends, _SCALE, out.place)
+    _centre(x, cut, _SCALE, out)
 
 
 def sectors_of(cut: Cut) -> Codes:

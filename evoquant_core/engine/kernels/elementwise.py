@@ -5,7 +5,7 @@ import numpy as np
 from ...arrays import LANES
 from .compiler import inlined, kernel
 from .lanes import Lanes, double, pick, recast, root, signed_as, single, whole
-from .pointers import Cells, Doubles, Strip
+from .pointers import Cells, Doubles, Strip, foresee
 from .values import INFINITY, MISSING, finite, present
 
 _ROOT_HALF = int(np.float32(0.5**0.5).view(np.int32))
@@ -199,6 +199,8 @@ def delta(bars: int, x: Strip, w: int, out: Strip) -> None:
 @kernel
 def pct_change(bars: int, x: Strip, w: int, out: Strip) -> None:
     for t in range(bars):
+        foresee(x, t)
+        foresee(out, t)
         base = double(_past(x, t, w))
         out[t] = finite((x[t] - base) / abs(base))
 

@@ -7,7 +7,7 @@ are worked out afresh around a value inside the window. That also makes a consta
 
 from .compiler import inlined, kernel
 from .lanes import Lanes, double, fused, pick, root, single, some, whole
-from .pointers import Strip
+from .pointers import Strip, foresee
 from .roots import over_root
 from .values import MISSING, finite_if, needed, present
 
@@ -41,6 +41,8 @@ def single_moments(bars: int, x: Strip, w: int, out: Strip, lenient: int, result
     need, count = max(needed(w, lenient), 3 if result == _SKEW else 2), whole(0)
     n = floor = share = anchor = s1 = s2 = s3 = peak = double(0)
     for t in range(bars):
+        foresee(x, t)
+        foresee(out, t)
         new, old = x[t], x[t - w] if t >= w else single(MISSING)
         enters, leaves = present(new), present(old)
         if some(enters ^ leaves):
@@ -90,6 +92,9 @@ def pair_moments(
     need, count = max(needed(w, lenient), 3 if result == _RESID and not lenient else 2), whole(0)
     n = floor = ax = ay = sx = sy = sxx = syy = sxy = peak_x = peak_y = double(0)
     for t in range(bars):
+        foresee(x, t)
+        foresee(y, t)
+        foresee(out, t)
         new_x, new_y, enters = _pair_at(x, y, t, result)
         old_x, old_y, leaves = _pair_at(x, y, max(t - w, 0), result)
         if t < w:

@@ -5,7 +5,7 @@ import numpy as np
 from ...arrays import LANES
 from .compiler import inlined, kernel
 from .lanes import Lanes, pick, single, whole
-from .pointers import Cells, Doubles, Strip, scalars, singles, wholes
+from .pointers import Cells, Doubles, Strip, foresee, scalars, singles, wholes
 from .values import DOUBLES, INFINITY, MISSING, counted, needed, present
 
 
@@ -25,6 +25,8 @@ def _extreme(bars: int, x: Strip, w: int, out: Strip, room: int, need: int, high
             old = x[start - w + k + 1]
             tails[k] = tail = pick(beats(old, tail, highest), old, tail)
         for t in range(start, min(start + w, bars)):
+            foresee(x, t)
+            foresee(out, t)
             count, tail = counted(count, x, t, w), tails[t - start]
             head = pick(beats(x[t], head, highest), x[t], head)
             out[t] = pick(count >= need, pick(beats(tail, head, highest), tail, head), MISSING)
@@ -44,6 +46,8 @@ def _age_of_extreme(bars: int, x: Strip, w: int, out: Strip, room: int, highest:
             tails[k] = tail = pick(leads, x[bar], tail)
             tail_bars[k] = tail_bar = pick(leads, bar, tail_bar)
         for t in range(start, min(start + w, bars)):
+            foresee(x, t)
+            foresee(out, t)
             count, leads = counted(count, x, t, w), x[t] >= head if highest else x[t] <= head
             head, head_bar = pick(leads, x[t], head), pick(leads, t, head_bar)
             best_bar = pick(beats(tails[t - start], head, highest), tail_bars[t - start], head_bar)
@@ -76,6 +80,8 @@ def ts_rank(bars: int, x: Strip, w: int, out: Strip, room: int, lenient: int) ->
     need, count = needed(w, lenient), whole(0)
     one = min(w, 1)  # a literal 1 compiles to two instructions, where this takes one
     for t in range(bars):
+        foresee(x, t)
+        foresee(out, t)
         count, now, below, above = counted(count, x, t, w), x[t], whole(0), whole(0)
         for s in range(max(t - w + 1, 0), t):
             below = pick(x[s] < now, below + one, below)

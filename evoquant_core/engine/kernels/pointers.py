@@ -14,6 +14,8 @@ from .lanes import DOUBLE, FLAGS, SINGLE, WHOLE, Lanes, LanesType, converted
 
 MOST_WORDS = 8
 """A kernel's parameters."""
+_FORESEEN = 4096
+"""Bytes."""
 
 
 class _Run(types.Type):  # type: ignore[misc]
@@ -117,6 +119,11 @@ def _prefetch(context: Any, builder: Any, signature: Any, values: Sequence[Any])
     builder.call(function, [address, to_read, keep_near, as_data])
 
 
+def _foresee(context: Any, builder: Any, signature: Any, values: Sequence[Any]) -> None:
+    address = builder.ptrtoint(_element(context, builder, signature, values), cgutils.intp_t)
+    _prefetch(context, builder, signature, [builder.add(address, cgutils.intp_t(_FORESEEN))])
+
+
 def _call(context: Any, builder: Any, signature: Any, values: Sequence[Any]) -> None:
     address, count, start = values
     words, done = builder.inttoptr(start, cgutils.intp_t.as_pointer()), builder.append_basic_block()
@@ -133,6 +140,8 @@ def _call(context: Any, builder: Any, signature: Any, values: Sequence[Any]) -> 
 
 prefetch: Callable[[int], None] = intrinsic(lambda _, address: (types.none(types.intp), _prefetch))
 """Only a hint, so any address will do."""
+foresee: Callable[[Strip, int], None] = intrinsic(lambda _, x, t: (types.none(x, t), _foresee))
+"""Fetches a strip's lanes well after bar t. The processor alone stops at the end of each page."""
 call: Callable[[int, int, int], None] = intrinsic(
     lambda _, function, count, words: (types.none(*[types.intp] * 3), _call)
 )

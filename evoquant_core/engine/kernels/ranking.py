@@ -16,7 +16,7 @@ from .lanes import Lanes, first_set, numbered, pick, recast, single, some, whole
 from .pointers import cells, integers, prefetch, read_at, singles, wholes, write_at
 from .rows import gather, scatter
 from .squares import sort_lanes, transpose
-from .strips import LINE, NOWHERE, Bits, Cut, Place, Strips, at
+from .strips import LINE, Bits, Cut, Place, Strips, at
 from .values import MISSING, present
 
 _ABSENT = 2**31 - 1
@@ -224,7 +224,7 @@ def _rank_matrix(x: Matrix, universe: Mask, tile: Matrix, room: Matrix, out: Mat
             values, members, row = x[start + i], universe[start + i], tile[i]
             for j in range(len(values)):
                 row[j] = values[j] if members[j] else MISSING
-        rank_tile(tile, room, False, NOWHERE)
+        rank_tile(tile, room, False, (_address(tile), 0, 0))
         for i in range(bars):
             ranked, row = out[start + i], tile[i]
             for j in range(len(ranked)):

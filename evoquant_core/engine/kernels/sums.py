@@ -8,7 +8,7 @@ next, and both are plain cumulative sums (van Herk's scheme for rolling maxima).
 from ...expr.operators.time_series import EMA_SPANS
 from .compiler import inlined, kernel
 from .lanes import double, pick, some, whole
-from .pointers import Strip, doubles, scalars
+from .pointers import Strip, doubles, foresee, scalars
 from .values import DOUBLES, counted, divided, finite_if, needed, or_zero, present
 
 _SUM, _MEAN, _RATIO = range(3)
@@ -24,6 +24,8 @@ def _sums(bars: int, x: Strip, w: int, out: Strip, room: int, need: int, result:
         for k in range(w - 2 if start else -1, -1, -1):
             tails[k] = tail = tail + or_zero(x[start - w + k + 1])
         for t in range(start, min(start + w, bars)):
+            foresee(x, t)
+            foresee(out, t)
             before, count = count, counted(count, x, t, w)
             head += or_zero(x[t])
             value = head + tails[t - start]
@@ -64,6 +66,8 @@ def decay_linear(bars: int, x: Strip, w: int, out: Strip, room: int, lenient: in
             tails[k] = tail = tail + plain
         plain = head = double(0)
         for t in range(start, min(start + w, bars)):
+            foresee(x, t)
+            foresee(out, t)
             # A bar later, every value's weight is 1 less.
             change = pick(present(x[t]), whole(w), 0) - count
             if some(change != 0):
@@ -94,6 +98,8 @@ def exponential(
             tails[k] = tail = tail + share * or_zero(old)
             tail_weights[k] = tail_weight = tail_weight + pick(present(old), share, 0)
         for t in range(start, min(start + span, bars)):
+            foresee(x, t)
+            foresee(out, t)
             i, count = t - start, counted(count, x, t, span if lenient else w)
             head = keep * head + or_zero(x[t])
             head_weight = keep * head_weight + pick(present(x[t]), double(1), 0)

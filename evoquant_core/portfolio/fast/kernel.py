@@ -114,6 +114,8 @@ def _trade(
     row, whole = members.shape[1] * LINE, _WHOLE / smoothing
     xs, zs, wanted = singles(room), singles(room + row), singles(room + 2 * row)
     window, state = wholes(room + 3 * row), singles(room + 4 * row)
+    # Returns that a book earns are fetched as it trades, where there is more time for it.
+    inputs = scores, labels, len(out) == 2 or labels[0] != market[0][0]
     for t in range(first, len(members)):
         if tile.size and (t - first) % LANES == 0:
             rank_members(scores, members, t, True, tile, rank_room)
@@ -121,7 +123,7 @@ def _trade(
             scores, members, t, last_held, smoothing, state, xs, order
         )
         live = order[:count]
-        size, out[0, t] = centre(xs, mean, unit, live, t, (scores, labels), wanted)
+        size, out[0, t] = centre(xs, mean, unit, live, t, inputs, wanted)
         if tile.size:
             size = take_ranks(tile[(t - first) % LANES], members, t, live, wanted)
         if exposures[0] and size:

@@ -10,8 +10,8 @@ from ...arrays import Codes, Matrix
 from ...engine.correlation import Sums, pearson
 from ...engine.kernels.compiler import inlined
 from ...engine.kernels.lanes import Lanes, double, fused, pick, recast, single, some, total, whole
-from ...engine.kernels.pointers import Strip, singles
-from ...engine.kernels.strips import Bits, Place, at, expect, load, of_members
+from ...engine.kernels.pointers import Strip, prefetch, singles
+from ...engine.kernels.strips import AHEAD, LINE, Bits, Place, at, expect, load, of_members
 from ...engine.kernels.values import or_zero, present
 from .holding import Live, is_open
 
@@ -64,15 +64,16 @@ def centre(
     scale: Lanes,
     live: Live,
     t: int,
-    inputs: tuple[Place, Place],
+    inputs: tuple[Place, Place, bool],
     out: Strip,
 ) -> tuple[float, float]:
     """Leaves the scaled distances from the mean, or 0. Gives the sum of their sizes, and the IC.
 
-    `inputs` holds the scores, whose later bars are fetched meanwhile, and the labels.
+    `inputs` holds the scores, whose later bars are fetched meanwhile, and the labels, with whether
+    theirs are too.
     """
-    scores, labels = inputs
-    ys = singles(at(labels, 0, t))
+    scores, labels, fetched = inputs
+    ys, later = singles(at(labels, 0, t)), at(labels, 0, t + AHEAD if fetched else t)
     # In two parts, so that the mean keeps its digits.
     offset = double(scale) * mean
     leading = single(offset)
@@ -80,6 +81,7 @@ def centre(
     sizes = su = sy = uu = yy = uy = single(0)
     for k in range(len(live)):
         expect(scores, live[k], t)
+        prefetch(later + live[k] * LINE)
         distance, y = fused(xs[k], scale, -leading) - rest, ys[live[k]]
         out[k] = centred = pick(present(distance), distance, 0)
         complete = present(distance) & present(y)
