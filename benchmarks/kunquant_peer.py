@@ -3,6 +3,7 @@
 It has no scoring, so that is NumPy's. Its windows need every value, where ours need half.
 """
 
+from functools import cache, partial
 from pathlib import Path
 
 import numpy as np
@@ -68,11 +69,13 @@ class KunQuant(Numpy):
     def __init__(self, fields, labels, formulas, folder: Path) -> None:
         super().__init__(fields, labels)
         self._executor = KunRunner.createSingleThreadExecutor()
-        self._libraries = {expr: _library(expr, folder) for expr in formulas}
+        self._library = cache(partial(_library, folder=folder))
+        for expr in formulas:
+            self._library(expr)
         self._out = {"out": np.empty_like(labels)}
 
     def evaluate(self, expr):
-        module = self._libraries[expr].getModule("formula")
+        module = self._library(expr).getModule("formula")
         inputs = {name: self._fields[name] for name in expr.leaves()}
         KunRunner.runGraph(self._executor, module, inputs, 0, len(self._labels), self._out)
         return self._out["out"]

@@ -2,6 +2,7 @@
 
 import bottleneck as bn
 import numpy as np
+from sides import Side
 
 
 def moving(function, x, w, **options):
@@ -66,7 +67,7 @@ OPERATORS = {
 _MAY_BE_INFINITE = {"div", "log", "ts_corr", "cs_zscore"}
 
 
-class Numpy:
+class Numpy(Side):
     def __init__(self, fields, labels) -> None:
         self._fields, self._labels = fields, labels
 

@@ -6,6 +6,7 @@ os.environ["POLARS_MAX_THREADS"] = "1"
 
 import numpy as np
 import polars as pl
+from sides import Side
 
 
 def half(w):
@@ -54,10 +55,11 @@ OPERATORS = {
 _MAY_BE_INFINITE = {"div", "log", "ts_corr", "cs_zscore"}
 
 
-class Polars:
+class Polars(Side):
     """Sorted by asset, with a column for each step, since windows of two kinds do not nest."""
 
     def __init__(self, fields, labels) -> None:
+        self._bars = len(labels)
         bars, assets = np.indices(labels.shape, np.int32)
         columns = {**fields, "label": labels, "bar": bars, "asset": assets}
         flat = {name: x.T.ravel() for name, x in columns.items()}
@@ -73,6 +75,9 @@ class Polars:
             if node.op.name in _MAY_BE_INFINITE:
                 frame = frame.with_columns(pl.when(pl.col(node.text).is_finite()).then(node.text))
         return frame.select("bar", "asset", "label", x=expr.text).collect()
+
+    def matrix(self, expr) -> np.ndarray:
+        return self.evaluate(expr)["x"].to_numpy().reshape(-1, self._bars).T
 
     def score(self, frame: pl.DataFrame) -> tuple[np.ndarray, ...]:
         x, weight, earned = pl.col("x"), pl.col("weight"), pl.col("earned")

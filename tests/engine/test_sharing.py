@@ -69,7 +69,8 @@ def test_a_result_overwrites_nothing_that_is_still_wanted(panel):
     texts += ["ts_mean(cs_rank(y), 5)", "ts_corr(abs(cs_demean(y)), cs_demean(y), 5)", "returns"]
     formulas = [parse(text, names) for text in texts]
     for expr, scores in zip(formulas, list(evaluator.whole(formulas)), strict=True):
-        assert np.isfinite(found := evaluator.layout.unpack(scores)).any()
+        found = evaluator.layout.unpack(scores)
+        assert np.isfinite(found).any()
         assert_array_equal(found, node_by_node(panel, expr), expr.text)
 
 
