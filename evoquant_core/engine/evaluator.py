@@ -12,7 +12,7 @@ from ..expr import Expr, Operator
 from ..protocol.settings import ComputeSettings
 from .kernels import KERNELS
 from .kernels.strips import Cut, Layout, Strips
-from .program import MOST_NODES, Machine
+from .program import MOST_NODES, Machine, looks_back
 
 _FIELDS = 12
 """Those last used stay laid out in strips."""
@@ -99,9 +99,13 @@ class Evaluator:
         """Valid within the universe only, which is all that a book reads."""
         return next(self.each([expr]))
 
-    def each(self, formulas: Iterable[Expr]) -> Iterator[Strips]:
-        """The `scores` of each in turn. A part that several share is worked out once."""
-        return iter(_Batch(self._stock, list(formulas), self.layout.members))
+    def each(self, formulas: Iterable[Expr], first: int = 0) -> Iterator[Strips]:
+        """The `scores` of each in turn. A part that several share is worked out once.
+
+        They are valid from the `first` bar on, and the same there whichever bar that is.
+        """
+        cut = self.layout.members_from(first) if first else self.layout.members
+        return iter(_Batch(self._stock, list(formulas), cut))
 
 
 class _Batch:
@@ -119,6 +123,21 @@ class _Batch:
             self._uses[node.text] += _is_worth_keeping(node)
             if self._uses[node.text] < 2:
                 pending += dict.fromkeys(node.args)
+        self._history, self._early = cut, set[str]()
+        """The parts whose bars before the cut are read too, and the cut for those."""
+        if cut.first:
+            self._history = cut._replace(starts=np.zeros_like(cut.starts), first=0)
+            self._find_early()
+
+    def _find_early(self) -> None:
+        pending = [(expr, False) for expr in self._formulas]
+        while pending:
+            node, early = pending.pop()
+            node = self._stock.resolved(node)
+            if node.text not in self._early:
+                self._early.update([node.text] * early)
+                early = early or (node.op is not None and looks_back(node.op))
+                pending += [(arg, early) for arg in node.args]
 
     def __iter__(self) -> Iterator[Strips]:
         return map(self._take, self._formulas)
@@ -142,24 +161,25 @@ class _Batch:
 
     def _work_out(self, expr: Expr, stored: Mapping[str, Strips], spent: str | None) -> Strips:
         if expr.op and expr.op.name not in KERNELS:
-            return self._stock.by_twin(expr, stored, self._cut)
+            return self._stock.by_twin(expr, stored, self._history)
+        cut = self._history if expr.text in self._early else self._cut
         values = stored[spent] if spent else self._stock.blank()
         if expr.op and expr.op.context:
             given, count = [stored[arg.text] for arg in expr.args], len(expr.op.inputs)
             KERNELS[expr.op.name].function(
-                *given[:count], *expr.literals, self._cut, values, *given[count:]
+                *given[:count], *expr.literals, cut, values, *given[count:]
             )
         else:
-            self._stock.machine.run(expr, stored, self._cut.ends, values)
+            self._stock.machine.run(expr, stored, cut, values)
         return values
 
     def _spent(self, expr: Expr, parts: list[Expr]) -> str | None:
         """A part that the result may overwrite. It will be in the cache, as new memory would not.
 
-        A program's last kernel starts when the others are done with a strip. Unless it has a
-        window, it reads each of its own cells before it writes there.
+        A program's last kernel starts when the others are done with a strip. Unless it looks
+        back, it reads each of its own cells before it writes there.
         """
-        read = expr.args if expr.op and "w" in expr.op.literals else ()
+        read = expr.args if expr.op and looks_back(expr.op) else ()
         own = (part for part in parts if part.op and part.text not in self._shared)
         return next((part.text for part in own if part not in read), None)
 

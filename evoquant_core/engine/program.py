@@ -8,12 +8,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..arrays import LANES, Codes, Floats, aligned
-from ..expr import Expr
+from ..expr import Expr, Operator
 from .kernels import KERNELS, ROOM
 from .kernels.compiler import Kernel, compiled, native
 from .kernels.elementwise import constant
 from .kernels.pointers import MOST_WORDS, call
-from .kernels.strips import LINE, Place, Strips
+from .kernels.strips import LINE, Cut, Place, Strips
 
 MOST_NODES = 24
 """A larger part has a program of its own, so that few results wait in memory at a time."""
@@ -21,6 +21,13 @@ MOST_NODES = 24
 _CONSTANT = Kernel(constant)
 _SIZE = attrgetter("size")
 _Words = NDArray[np.int64]
+_FROM_START, _FROM_0, _BY_SESSION = range(3)
+"""The bars of a step: from its strip's start in the cut, all, or all in each session apart."""
+
+
+def looks_back(op: Operator) -> bool:
+    """Whether it may read its inputs' earlier bars."""
+    return "w" in op.literals or op.name not in KERNELS or KERNELS[op.name].remembers
 
 
 class Machine:
@@ -34,39 +41,43 @@ class Machine:
         breaks = np.flatnonzero(np.diff([0] if sessions is None else sessions)) + 1
         self.edges = np.array([0, *breaks, bars], np.int64)
 
-    def run(self, expr: Expr, stored: Mapping[str, Strips], ends: Codes, out: Strips) -> None:
+    def run(self, expr: Expr, stored: Mapping[str, Strips], cut: Cut, out: Strips) -> None:
         """`stored` holds the parts that are not this program's to work out."""
         program = _Program(self._registers, self._room, stored)
         program.add(expr, out.place)
-        _run(np.array(program.steps, np.int64), ends, self.edges, self._words)
+        _run(np.array(program.steps, np.int64), cut.starts, cut.ends, self.edges, self._words)
 
 
 class _Program:
-    """A step is a kernel's address, whether it has a window, and a place for each parameter."""
+    """A step is a kernel's address, the bars that it runs on, and a place for each parameter."""
 
     def __init__(self, registers: Sequence[Place], room: int, stored: Mapping[str, Strips]) -> None:
         self.steps: list[int] = []
         self._free, self._room, self._stored = list(registers), room, stored
         self._numbers: list[Floats] = []
 
-    def add(self, expr: Expr, out: Place | None = None) -> Place:
+    def add(self, expr: Expr, out: Place | None = None, early: bool = False) -> Place:
+        """`early` says that a later step reads its earlier bars."""
         # The largest argument goes first, so that few results wait at a time.
         args, op = expr.args, expr.op
+        back = op is not None and looks_back(op)
         inputs: dict[str, Place] = {}
         for arg in sorted(args, key=_SIZE, reverse=True) if len(args) > 1 else args:
             if arg.text not in inputs:
                 values = self._stored.get(arg.text)
-                inputs[arg.text] = values.place if values else self.add(arg)
-        out = out or self._free.pop()
-        function, lenient = KERNELS[op.name] if op else _CONSTANT
+                inputs[arg.text] = values.place if values else self.add(arg, None, early or back)
+        done = [place for place in inputs.values() if not place[1]]
+        out = out or (done.pop() if done and not back else self._free.pop())
+        self._free += done
+        function, lenient, _ = KERNELS[op.name] if op else _CONSTANT
         kinds, (address, count) = op.literals if op else "c", _entry(function)
         places = [inputs[arg.text] for arg in args]
         places += map(self._literal, kinds, expr.literals)
         places += out, (self._room, 0, 0), (lenient, 0, 0)
-        self.steps += address, "w" in kinds, count
+        bars = _BY_SESSION if "w" in kinds else _FROM_0 if early or back else _FROM_START
+        self.steps += address, bars, count
         for place in places[:count]:
             self.steps += place
-        self._free += [place for place in inputs.values() if not place[1]]
         return out
 
     def _literal(self, kind: str, value: float) -> Place:
@@ -83,14 +94,15 @@ def _entry(function: Callable[..., None]) -> tuple[int, int]:
 
 
 @compiled
-def _run(steps: _Words, ends: Codes, edges: _Words, words: _Words) -> None:
+def _run(steps: _Words, starts: Codes, ends: Codes, edges: _Words, words: _Words) -> None:
     """A window starts afresh in each session, whose bars lie between two `edges`."""
     for strip in range(len(ends)):
         step = 0
         while step < len(steps):
-            kernel, windowed, count = steps[step], steps[step + 1], steps[step + 2]
+            kernel, bars, count = steps[step], steps[step + 1], steps[step + 2]
+            windowed = bars == _BY_SESSION
             for session in range(len(edges) - 1 if windowed else 1):
-                start = edges[session]
+                start = starts[strip] if bars == _FROM_START else edges[session]
                 words[0] = min(edges[session + 1 if windowed else -1], ends[strip]) - start
                 if words[0] <= 0:
                     break

@@ -10,7 +10,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from evoquant_core.engine import KERNELS, Evaluator, program
-from evoquant_core.expr import OPERATORS, leaf, parse
+from evoquant_core.expr import OPERATORS, leaf, named, parse
 from evoquant_core.expr.parser import recaller
 from evoquant_core.terminals import Names
 from support import panel_of
@@ -61,12 +61,25 @@ def test_the_cache_changes_no_value(panel, family, cache_mb):
         assert_array_equal(found, Evaluator(panel).values(expr)[panel.universe], expr.text)
 
 
+@pytest.mark.parametrize("cache_mb", [0, 100])
+@pytest.mark.parametrize("first", [1, 37, BARS - 1])
+def test_a_later_first_bar_changes_no_value_from_then_on(panel, family, first, cache_mb):
+    others = ["sector_rank(x + y)", "ts_mean(cs_rank(x + y), 9)", "cs_rank(x + y)"]
+    others += ["or_false(y > 0, ln(x - 1.5))", "delay(cs_mean(2), 50)", "cs_mean(2)"]
+    formulas = family[::2] + [parse(text, Names(panel.units)) for text in others]
+    evaluator, wanted = Evaluator(panel, cache_mb=cache_mb), panel.universe.copy()
+    wanted[:first] = False
+    for expr, scores in zip(formulas, evaluator.each(formulas, first), strict=True):
+        found = evaluator.layout.unpack(scores)[wanted]
+        assert_array_equal(found, Evaluator(panel).values(expr)[wanted], expr.text)
+
+
 def test_a_result_overwrites_nothing_that_is_still_wanted(panel):
-    names = Names(panel.units)
-    terminal = next(Evaluator(panel).whole([parse("returns", names)]))
-    evaluator = Evaluator(panel, {"returns": terminal})
-    texts = ["cs_rank(x)", "cs_zscore(cs_rank(x))", "cs_zscore(returns)", "neg(returns)"]
-    texts += ["ts_mean(cs_rank(y), 5)", "ts_corr(abs(cs_demean(y)), cs_demean(y), 5)", "returns"]
+    trend = named("trend", parse("ts_mean(x, 3)", Names(panel.units)))
+    names = Names(panel.units, {"trend": trend})
+    evaluator = Evaluator(panel, {"trend": next(Evaluator(panel).whole([trend]))})
+    texts = ["cs_rank(x)", "cs_zscore(cs_rank(x))", "cs_zscore(trend)", "neg(trend)", "trend"]
+    texts += ["ts_mean(cs_rank(y), 5)", "ts_corr(abs(cs_demean(y)), cs_demean(y), 5)"]
     formulas = [parse(text, names) for text in texts]
     for expr, scores in zip(formulas, list(evaluator.whole(formulas)), strict=True):
         found = evaluator.layout.unpack(scores)

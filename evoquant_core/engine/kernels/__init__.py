@@ -3,7 +3,7 @@
 Most work on one strip of sixteen assets, as `kernel(bars, *inputs, *literals, out, room, lenient)`,
 and may leave off the last two. `room` is the address of `ROOM` bytes a bar. Those across the
 universe take whole strips, as `kernel(*inputs, *literals, cut, out, *others)`. Unless the operator
-has a window, `out` may be one of its inputs.
+reads earlier bars, `out` may be one of its inputs.
 """
 
 from . import (

@@ -22,6 +22,8 @@ class Kernel(NamedTuple):
     function: Callable[..., None]
     lenient: bool = False
     """A window needs one value, where others need half."""
+    remembers: bool = False
+    """It reads earlier bars, although it has no window."""
 
 
 KERNELS: dict[str, Kernel] = {}

@@ -41,12 +41,14 @@ def qlib_rsquare(bars: int, x: Strip, w: int, out: Strip, room: int) -> None:
     _blank_flat(bars, x, w, out, singles(room))
 
 
-@kernel
 def or_false(bars: int, a: Strip, x: Strip, out: Strip) -> None:
     begun = whole(0) > 0
     for t in range(bars):
         begun |= present(x[t])
         out[t] = pick(begun, pick(present(a[t]), a[t], 0), MISSING)
+
+
+KERNELS.update(or_false=Kernel(or_false, remembers=True))
 
 
 @inlined

@@ -43,7 +43,8 @@ class FastBacktest:
         self.universe = read_only(panel.universe)
         self.labelled = self.backtest.labelled
         self._layout = layout = layout_of(panel)
-        self._first = 0
+        self.first_bar = 0
+        """It reads no score before this one."""
         self._set_world(self.backtest.returns, self.backtest.labels)
         window = self.rules.beta_window
         self._betas = layout.pack(beta_ranks(panel, window), by_bar=True) if window else None
@@ -68,7 +69,7 @@ class FastBacktest:
         the whole book's, unless a trade was already blocked when it opened.
         """
         book, decided = self._copy(), np.flatnonzero(self.backtest.schedule[:bar])
-        book._first = max(int(decided.max(initial=0)) + 1 - self.rules.smoothing, 0)
+        book.first_bar = max(int(decided.max(initial=0)) + 1 - self.rules.smoothing, 0)
         return book
 
     def unranked(self) -> "FastBacktest":
@@ -132,7 +133,7 @@ class FastBacktest:
         weighting = Weighting(self.rules.weights == "rank", self.rules.smoothing, self._betas)
         if not (sides or targets):
             weighting = Weighting(by_rank=False, smoothing=1, exposures=None)  # an IC needs none
-        world = self._returns, self._labels, self._layout.members, self._first
+        world = self._returns, self._labels, self._layout.members, self.first_bar
         return trade(own, *world, weighting, frictions, sides, targets)
 
     def _result(self, rows: Floats, side: int, rank_ic: Floats | None) -> FactorResult:
