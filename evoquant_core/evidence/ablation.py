@@ -42,7 +42,7 @@ def score(context: SearchContext, formulas: Sequence[Expr]) -> list[Form]:
     """As the search would score them."""
     forms = []
     for expr, values in zip(formulas, context.evaluator.each(formulas), strict=True):
-        negated, result = fit_either_way(context, values, context.book, expr.size)
+        ((negated, result),) = fit_either_way(context, values, expr.size)
         forms.append(Form(call("neg", [expr]) if negated else expr, expr.size, result.ir))
     return forms
 

@@ -1,16 +1,17 @@
 """Puts the finalists through the checks, and decides which enter the cycle's library."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from .. import stats
 from ..executor import Executor
 from ..search import SearchContext
 from . import scorecard
 from .analysis import FactorAnalysis
-from .checks import run_checks
+from .checks import run_check, run_checks
 from .context import CheckContext
 from .finalists import ScoredFinalist, ShortlistEntry, score_finalist, simplest_first
+from .luck import critical_ir, p_value
 from .selection import SelectionStats
 from .verdicts import CheckResult, Verdict
 
@@ -19,36 +20,83 @@ class _CheckBatch(NamedTuple):
     finalists: Sequence[ScoredFinalist]
     selection: SelectionStats
     most_suspect: ScoredFinalist
-    library: Sequence[ScoredFinalist] | None
+    library: Sequence[ScoredFinalist] | None = None
     """None for the checks that a finalist meets alone."""
+    only: Sequence[str] | None = None
+    """The names of the checks, if not all are wanted."""
 
     def analysis(self, finalist: ScoredFinalist, market: CheckContext) -> FactorAnalysis:
         return FactorAnalysis(finalist, market, self.selection, self.most_suspect)
 
 
-def admit(
+_OF_OTHER_WORLDS = ("selection", "profit", "seeds")
+"""The checks that wait for the null worlds, or for the repeats under other seeds."""
+
+
+class Examination(NamedTuple):
+    """The finalists, simplest first, and the checks that each has met alone."""
+
+    finalists: Sequence[ScoredFinalist]
+    checks: Mapping[str, Sequence[CheckResult]]
+
+    @property
+    def contending_ir(self) -> float:
+        """The highest net IR of a finalist that only further worlds could stop."""
+        contenders = (
+            one.ir
+            for one in self.finalists
+            if all(check.name in _OF_OTHER_WORLDS for check in self.checks[one.id] if check.stops)
+        )
+        return max(contenders, default=-math.inf)
+
+
+def examine(
     context: SearchContext,
     entries: Sequence[ShortlistEntry],
     selection: SelectionStats,
     executor: Executor,
-) -> tuple[Verdict, ...]:
-    """Every finalist meets every check. Of two that hold the same positions, the first is taken."""
+) -> Examination:
+    """Every finalist meets every check that needs no library, against the worlds so far."""
     finalists = simplest_first(
         executor.map(score_finalist, context, entries), context.protocol.ir_error
     )
     if not finalists:
+        return Examination((), {})
+    return Examination(finalists, _fan_out(context, _batch_of(finalists, selection), executor))
+
+
+def admit(
+    context: SearchContext, examined: Examination, selection: SelectionStats, executor: Executor
+) -> tuple[Verdict, ...]:
+    """Decides by all the worlds that ran. Of two with the same positions, the first is taken."""
+    if not (finalists := examined.finalists):
         return ()
-    batch = _CheckBatch(
-        finalists, selection, max(finalists, key=lambda one: one.strongest_ic), None
-    )
-    checks = _fan_out(context, batch, executor)
+    protocol, bests = context.protocol, selection.null_bests
+    decided = examined.contending_ir <= critical_ir(protocol, bests)
+    assert decided or len(bests) >= protocol.most_nulls, "null worlds stopped too soon"
+    names = [name for name in _OF_OTHER_WORLDS if name in protocol.check_names]
+    batch, checks = _batch_of(finalists, selection), {}
+    for name, results in _fan_out(context, batch._replace(only=names), executor).items():
+        revised = {check.name: check for check in results}
+        checks[name] = [revised.get(check.name, check) for check in examined.checks[name]]
 
     sound = [one for one in finalists if not any(check.stops for check in checks[one.id])]
     compared = _fill_library(context, batch._replace(finalists=sound))
     library = [one for one in sound if not any(check.stops for check in compared[one.id])]
     rest = [one for one in finalists if one.id not in compared]
     compared |= _fan_out(context, batch._replace(finalists=rest, library=library), executor)
-    return tuple(_verdict(one, checks[one.id] + compared[one.id], selection) for one in finalists)
+    return tuple(
+        _verdict(
+            one,
+            checks[one.id] + compared[one.id],
+            p_value(protocol, one.ir, bests),
+        )
+        for one in finalists
+    )
+
+
+def _batch_of(finalists: Sequence[ScoredFinalist], selection: SelectionStats) -> _CheckBatch:
+    return _CheckBatch(finalists, selection, max(finalists, key=lambda one: one.strongest_ic))
 
 
 def _fan_out(
@@ -68,7 +116,10 @@ def _check_batch(context: SearchContext, batch: _CheckBatch) -> list[tuple[str, 
     for finalist in batch.finalists:
         factor = batch.analysis(finalist, market)
         factor.library = library
-        results.append((finalist.id, run_checks(factor, alone=batch.library is None)))
+        if batch.only is None:
+            results.append((finalist.id, run_checks(factor, alone=batch.library is None)))
+        else:
+            results.append((finalist.id, [run_check(name, factor) for name in batch.only]))
     return results
 
 
@@ -85,9 +136,7 @@ def _fill_library(context: SearchContext, batch: _CheckBatch) -> dict[str, list[
     return compared
 
 
-def _verdict(
-    finalist: ScoredFinalist, checks: Sequence[CheckResult], selection: SelectionStats
-) -> Verdict:
+def _verdict(finalist: ScoredFinalist, checks: Sequence[CheckResult], p: float) -> Verdict:
     entry, stopped = finalist.entry, any(check.stops for check in checks)
     return Verdict(
         id=finalist.id,
@@ -97,7 +146,7 @@ def _verdict(
         status=scorecard.status(checks),
         flags=scorecard.flags(checks),
         review=scorecard.review(checks),
-        p_value=stats.selection_p_value(finalist.ir, selection.null_bests),
+        p_value=p,
         train=finalist.train,
         development=finalist.development,
         checks=tuple(checks),

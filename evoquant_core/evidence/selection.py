@@ -2,7 +2,8 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 import pandas as pd
@@ -10,7 +11,7 @@ import pandas as pd
 from .. import stats
 from ..arrays import Floats
 from ..executor import Executor
-from ..search import REAL, SearchContext, Trial, World
+from ..search import SearchContext, Trial, World
 
 _OPTIMISM = 0.95
 _RIVALS = 5
@@ -28,8 +29,8 @@ class SelectionStats:
     trial_deviation: float
     """Of the real world's gross IRs about 0."""
     overfitting: float
-    rivals: tuple[tuple[str, ...], ...]
-    """The best formulas under each other seed."""
+    rivals: tuple[tuple[str, ...], ...] | None = None
+    """The best formulas under each other seed, if those searches have run."""
 
     @property
     def optimism(self) -> float:
@@ -37,28 +38,29 @@ class SelectionStats:
         gross = [ir for ir in self.null_gross if math.isfinite(ir)]
         return float(np.quantile(gross, _OPTIMISM)) if gross else math.nan
 
+    def with_nulls(self, winners: pd.DataFrame) -> Self:
+        bests, gross = (tuple(winners[column].tolist()) for column in ("ir", "gross_ir"))
+        return replace(self, null_bests=bests, null_gross=gross)
+
+    def with_repeats(self, worlds: Sequence[World]) -> Self:
+        by_ir = (sorted(world.survivors, key=lambda trial: -trial.ir) for world in reversed(worlds))
+        rivals = (tuple(trial.expression for trial in best[:_RIVALS]) for best in by_ir if best)
+        return replace(self, rivals=tuple(rivals))
+
 
 def selection_stats(
-    context: SearchContext,
-    trials: Sequence[Trial],
-    worlds: Sequence[World],
-    null_winners: pd.DataFrame,
-    count: int,
-    executor: Executor,
+    context: SearchContext, trials: Sequence[Trial], count: int, executor: Executor
 ) -> SelectionStats:
-    """`trials` are the real world's in this cycle, and `count` is their number over all cycles."""
+    """Of the real world alone. `trials` are this cycle's, and `count` is over all cycles."""
     gross = np.array([trial.gross_ir for trial in trials if trial.valid])
     unshaped = [t.expression for t in trials if t.valid and t.origin in ("sweep", "immigrant")]
     sample = unshaped[:: len(unshaped) // (_UNSHAPED + 1) + 1]
-    repeats = (world.survivors for world in reversed(worlds) if world.number < REAL)
-    by_ir = (sorted(survivors, key=lambda trial: -trial.ir) for survivors in repeats if survivors)
     return SelectionStats(
-        null_bests=tuple(null_winners["ir"].tolist()),
-        null_gross=tuple(null_winners["gross_ir"].tolist()),
+        null_bests=(),
+        null_gross=(),
         trials=count,
         trial_deviation=float(np.sqrt(stats.mean(gross * gross))),
         overfitting=overfitting_among(context, sample, executor),
-        rivals=tuple(tuple(trial.expression for trial in best[:_RIVALS]) for best in by_ir),
     )
 
 

@@ -1,9 +1,10 @@
 """The paired-seed trial: a newcomer against itself, shifted in time, on each world's labels."""
 
-import math
 from collections.abc import Sequence
 from random import Random
 from typing import NamedTuple
+
+import numpy as np
 
 from ..executor import Executor
 from ..expr import Expr, call
@@ -59,12 +60,11 @@ def _forms(grammar: Grammar, random: Random, name: str) -> list[Expr]:
 def _gains(context: SearchContext, pairing: _Pairing) -> list[float]:
     forms = list(map(context.parse, pairing.formulas))
     controls = [call("delay", [form], [pairing.shift]) for form in forms]
-    scored = list(context.evaluator.each(forms + controls))
-    aligned, shifted, gains = scored[: len(forms)], scored[len(forms) :], []
-    for book in map(context.book_of, pairing.worlds):
-        best = []
-        for side in (aligned, shifted):
-            scores = (fit_either_way(context, values, book, 0)[1].fitness for values in side)
-            best.append(max((score for score in scores if not math.isnan(score)), default=0))
-        gains.append(best[0] - best[1])
-    return gains
+    fitness = np.array(
+        [
+            [found.fitness for _, found in fit_either_way(context, values, 0, pairing.worlds)]
+            for values in context.evaluator.each(forms + controls)
+        ]
+    )
+    aligned, shifted = (np.nan_to_num(np.fmax.reduce(side)) for side in np.split(fitness, 2))
+    return list(map(float, aligned - shifted))

@@ -57,7 +57,7 @@ def patchable(case: ReviewCase) -> dict[str, PatchBounds]:
         "search.max_nodes": PatchBounds("L2", 8, 40),
         "search.tournament": PatchBounds("L2", 2, 8),
         "search.crossover": PatchBounds("L2", 0.1, 0.8),
-        "search.immigrants": PatchBounds("L2", 0.05, 0.5),
+        "search.immigrants": PatchBounds("L2", 0.05, 0.7),
         "search.clone_correlation": PatchBounds("L2", 0.8, 0.99),
         "search.elites_per_family": PatchBounds("L2", 1, 6),
     }

@@ -63,7 +63,7 @@ def _remedies(case: ReviewCase) -> Iterator[_Remedy]:
             "One family held most of a search that admitted nothing; it rests for a cycle.",
             "A weak true signal in that family waits a cycle.",
         )
-    elif crowded and search.immigrants <= 0.4:
+    elif crowded and search.immigrants <= 0.6:
         yield _Remedy(
             "search.immigrants",
             round(search.immigrants + 0.1, 6),

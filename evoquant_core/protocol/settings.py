@@ -15,6 +15,7 @@ from .orders import OrderSettings
 from .pool import PoolSettings
 
 MAX_WINDOW = 10_000
+_COHORT = 10
 Window = Annotated[int, Field(ge=2, le=MAX_WINDOW)]
 
 
@@ -135,7 +136,13 @@ class EvidenceSettings(Frozen):
         description="Known factors that novelty is judged against: formulas, `alpha158`, or "
         "`all_fields`.",
     )
-    seeds: int = Field(2, ge=0, le=20, description="Repeats of the real search under other seeds.")
+    seeds: int = Field(
+        2,
+        ge=0,
+        le=20,
+        description="Repeats of the real search under other seeds, once a finalist beats the null "
+        "worlds.",
+    )
 
 
 class AdmissionSettings(Frozen):
@@ -199,7 +206,7 @@ class SearchSettings(Frozen):
     tournament: int = Field(4, ge=1, le=100, description="Candidates drawn to choose a parent.")
     crossover: float = Field(0.4, ge=0, le=1, description="Share of offspring with two parents.")
     immigrants: float = Field(
-        0.1, ge=0, le=1, description="Share of a generation that is new, before clones add to it."
+        0.5, ge=0, le=1, description="Share of a generation that is new, before clones add to it."
     )
     clone_correlation: float = Field(
         0.95, gt=0, lt=1, description="Correlation above which the less fit of a pair is a clone."
@@ -218,7 +225,12 @@ class NullSettings(Frozen):
     scheme: Literal["sign_flip", "permutation"] = Field(
         "sign_flip", description="How blocks of labels are scrambled: `sign_flip` or `permutation`."
     )
-    count: int = Field(19, ge=1, le=999, description="Null worlds that always run.")
+    count: int = Field(
+        2,
+        ge=1,
+        le=999,
+        description="Null worlds that always run. More run while a finalist can still pass.",
+    )
     max: int | None = Field(
         None,
         ge=1,
@@ -299,6 +311,11 @@ class Settings(Frozen):
     @property
     def most_nulls(self) -> int:
         return self.nulls.max or min(max(self.nulls.count, worlds_for(self.level)), 999)
+
+    @property
+    def null_looks(self) -> list[int]:
+        """How many null worlds have run after each cohort."""
+        return [*range(self.nulls.count, self.most_nulls, _COHORT), self.most_nulls]
 
 
 def cycle_level(cycles: int) -> float:

@@ -18,7 +18,7 @@ from .world import REAL, World, id_numbers
 _SWEEP_SHARE = 0.8
 """Of a first generation. Trying each terminal simply finds far more than random trees do."""
 _SIMPLE = (*SCALE_FREE, "ts_mean", "delta", "ts_std")
-_MOST_IMMIGRANTS = 0.5
+_MOST_IMMIGRANTS = 0.6
 _TRIES = 100
 _LEADERS = 20
 
@@ -71,6 +71,12 @@ class _Breeder:
         # A rolled study goes on from its parent's streams, and does not draw its trees again.
         cycle = order.cycle + sum(era.cycles for era in context.protocol.contract.eras)
         self._place = (context.protocol.seed, order.world.number, cycle, order.generation)
+        # Repeats under other seeds must not share the real world's blind formulas.
+        self._common = (context.protocol.seed, min(order.world.number, REAL), *self._place[2:])
+        self._newcomers = {
+            family: context.immigrants.of(family, self._common, order.world.policy)
+            for family in self._grammar.families
+        }
         self._tried = set(order.world.tried.tolist())
         self._shares = Counter(trial.family for trial in order.world.survivors)
         self._parse = recaller(context.grammar.leaves)
@@ -101,10 +107,10 @@ class _Breeder:
         wanted = round(self._rules.immigrants * size)
         immigrants = max(wanted, min(wanted + world.clones, int(_MOST_IMMIGRANTS * size)))
         immigrants = immigrants * self._rules.diversity if evolving else size
+        own, common = stream(*self._place), stream(*self._common, "families")
         for slot in range(len(candidates), size):
-            random = stream(*self._place, slot)
-            bred = self._offspring(random) if world.survivors and slot >= immigrants else None
-            candidates.append(bred or self._immigrant(random))
+            bred = self._offspring(own) if world.survivors and slot >= immigrants else None
+            candidates.append(bred or self._immigrant(common))
         return candidates
 
     def from_best(self, count: int) -> list[Candidate]:
@@ -128,7 +134,7 @@ class _Breeder:
         else:
             elites += self._seeds()
         room = max(int(_SWEEP_SHARE * size) - len(elites), 0)
-        sweep = _sweep(self._grammar, stream(*self._place, "sweep"))
+        sweep = _sweep(self._grammar, stream(*self._common, "sweep"))
         fresh = filter(self._takes, sweep)
         return elites[:size] + [Candidate(expr.text, "sweep") for expr in islice(fresh, room)]
 
@@ -184,8 +190,9 @@ class _Breeder:
         thinness = [1 / (1 + targeted * self._shares[family]) for family in grammar.families]
         for _ in range(_TRIES):
             family = random.choices(grammar.families, thinness)[0]
-            expr = grammar.random_formula(random, family)
-            if self._takes(expr):
+            if expr := next(filter(self._takes, self._newcomers[family]), None):
+                break
+            if self._takes(expr := grammar.random_formula(random, family)):
                 break
         else:
             # A tiny vocabulary can run out of new formulas. The budget is spent all the same.
@@ -205,12 +212,17 @@ class _Breeder:
 
 
 def _sweep(grammar: Grammar, random: Random) -> Iterator[Expr]:
-    """Each terminal by itself, then each in turn under one simple operator after another."""
-    leaves = grammar.tickets
-    yield from leaves
-    simple = [op for op in _SIMPLE if op in grammar.operators] + grammar.composites
-    forms = [(op, window) for op in simple for window in grammar.windows]
-    orders = [random.sample(forms, len(forms)) for _ in leaves]
-    for turn in zip(*orders, strict=True):
-        for leaf, (op, window) in random.sample(list(zip(leaves, turn, strict=True)), len(leaves)):
-            yield grammar.compose(op, leaf, window)
+    """Each terminal by itself, then each in turn under one simple operator after another.
+
+    A policy only skips formulas or takes more at a turn, so worlds still share most of them.
+    """
+    yield from grammar.tickets
+    budgets, leaves = Counter(grammar.tickets), list(grammar.leaves.values())
+    simple = [op for op in _SIMPLE if op in grammar.operators]
+    forms = [(op, window) for op in (*simple, *grammar.templates) for window in grammar.windows]
+    orders = {leaf: iter(random.sample(forms, len(forms))) for leaf in leaves}
+    for _ in forms:
+        for leaf in random.sample(leaves, len(leaves)):
+            for op, window in islice(orders[leaf], budgets[leaf]):
+                if op in simple or op in grammar.composites:
+                    yield grammar.compose(op, leaf, window)

@@ -1,20 +1,22 @@
 """Everything that scoring a formula takes during one cycle."""
 
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from functools import cached_property
 from typing import Any, Self
 
-from ..arrays import Matrix
+from ..arrays import Floats, Matrix
 from ..data import Panel
 from ..engine import Evaluator, Strips
 from ..expr import Expr, parse
 from ..expr.parser import recaller
-from ..portfolio.fast.book import FastBacktest
+from ..portfolio.fast.book import FactorResult, FastBacktest
 from ..protocol import Protocol
 from ..terminals import Names, leaves_of
-from ..validation.nulls import demeaned, over_horizon, scramble
+from ..validation.nulls import demeaned, flips, over_horizon, scramble
 from ..validation.splits import Splits
 from .grammar import Grammar
+from .immigrants import Immigrants
 from .sketch import Sketcher
 from .world import REAL
 
@@ -31,6 +33,9 @@ class SearchContext:
         self.book = FastBacktest(panel, protocol)
         self.sketch = Sketcher(panel, self.splits.development, protocol.seed)
         self.fold_sizes = [int(panel.universe[fold].sum()) for fold in self.splits.folds]
+        self.immigrants = Immigrants(self.grammar)
+        self._flips: dict[int, Floats] = {}
+        self._scrambled: tuple[int, FastBacktest] | None = None
 
     @classmethod
     def build(cls, protocol: Protocol, panel: Panel) -> Self:
@@ -59,17 +64,35 @@ class SearchContext:
         return list(map(recaller(self._names), texts))
 
     def labels(self, world: int) -> Matrix:
-        return (
-            self.book.forward_returns
-            if world <= REAL
-            else scramble(self._centred, self.protocol, world)
-        )
+        if world <= REAL:
+            return self.book.forward_returns
+        return scramble(self._centred, self.protocol, world)
+
+    def traded_in(self, world: int) -> int:
+        """The world whose backtest gives this one's results.
+
+        Sign flips leave a book's positions and costs alone, so the real backtest serves them all.
+        """
+        flipped = self.protocol.nulls.scheme == "sign_flip" and self.protocol.portfolio.horizon == 1
+        return REAL if flipped or world <= REAL else world
 
     def book_of(self, world: int) -> FastBacktest:
-        if world <= REAL:
+        """The backtest for a world. Its results are that world's once they pass `seen_in`."""
+        if self.traded_in(world) == REAL:
             return self.book
-        returns, horizon = self.labels(world), self.protocol.portfolio.horizon
-        return self.book.against(returns, over_horizon(returns, horizon, self.book.labels))
+        if self._scrambled is None or self._scrambled[0] != world:
+            returns, horizon = self.labels(world), self.protocol.portfolio.horizon
+            labels = over_horizon(returns, horizon, self.book.labels)
+            self._scrambled = world, self.book.against(returns, labels)
+        return self._scrambled[1]
+
+    def seen_in(self, world: int, track: FactorResult) -> FactorResult:
+        if world <= self.traded_in(world):
+            return track
+        if (signs := self._flips.get(world)) is None:
+            signs = self._flips[world] = flips(self.protocol, world, len(track.gross))
+        rank_ic = None if track.rank_ic is None else signs * track.rank_ic
+        return replace(track, gross=signs * track.gross, ic=signs * track.ic, rank_ic=rank_ic)
 
     @cached_property
     def _centred(self) -> Matrix:

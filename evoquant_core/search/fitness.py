@@ -1,15 +1,18 @@
 """The worst development fold, less a penalty for size."""
 
 import math
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import groupby
 
 import numpy as np
 
 from .. import stats
 from ..arrays import Floats
 from ..engine import Strips
-from ..portfolio.fast.book import FactorResult, FastBacktest
+from ..portfolio.fast.book import FactorResult
 from .context import SearchContext
+from .world import REAL
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,18 +33,26 @@ class Fit:
 
 
 def fit_either_way(
-    context: SearchContext, values: Strips, book: FastBacktest, nodes: int
-) -> tuple[bool, Fit]:
-    """Whether the development period says to trade the negation, and the fit under that sign."""
-    track, other = book.both_ways(values, _by_rank(context))
-    sides = (_evidence(context, side)[context.splits.development] for side in (track, other))
-    ours, theirs = (_defined(series).sum() for series in sides)
-    return bool(ours < theirs), _fit(context, other if ours < theirs else track, nodes)
+    context: SearchContext, values: Strips, nodes: int, worlds: Sequence[int] = (REAL,)
+) -> Iterator[tuple[bool, Fit]]:
+    """In each world: whether development says to trade the negation, and the fit under that sign.
+
+    Neighbours among the `worlds` share one backtest where they can.
+    """
+    for traded_in, alike in groupby(worlds, context.traded_in):
+        both = context.book_of(traded_in).both_ways(values, _by_rank(context))
+        for world in alike:
+            sides = [context.seen_in(world, side) for side in both]
+            series = (_evidence(context, side)[context.splits.development] for side in sides)
+            ours, theirs = (_defined(own).sum() for own in series)
+            negated = bool(ours < theirs)
+            yield negated, _fit(context, sides[negated], nodes)
 
 
-def fit(context: SearchContext, values: Strips, book: FastBacktest, nodes: int) -> Fit:
+def fit(context: SearchContext, values: Strips, nodes: int, world: int = REAL) -> Fit:
     """Under the sign that it has."""
-    return _fit(context, book.track(values, _by_rank(context)), nodes)
+    track = context.book_of(world).track(values, _by_rank(context))
+    return _fit(context, context.seen_in(world, track), nodes)
 
 
 def _by_rank(context: SearchContext) -> bool:

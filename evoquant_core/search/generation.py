@@ -1,33 +1,19 @@
 """One generation of every world: breed, evaluate, select."""
 
-from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, replace
-from typing import NamedTuple
-
-import numpy as np
 
 from ..executor import Executor
-from ..expr import call, identify
 from .breeding import AgentFormulas, BreedingTask, Candidate, breed, breed_from_best
 from .context import SearchContext
-from .fitness import fit, fit_either_way
+from .fitness import fit
+from .scoring import score_candidates
 from .selection import select
 from .sketch import Sketches, no_sketches
 from .trials import Trial
 from .world import REAL, World
 
-_BATCH = range(10, 500)
-"""Candidates in a unit of work. It holds fewer only where a worker would otherwise have none."""
 _NONE = AgentFormulas()
-
-
-class _TrialBatch(NamedTuple):
-    cycle: int
-    world: int
-    generation: int
-    first_slot: int
-    candidates: Sequence[Candidate]
 
 
 def evolve(
@@ -42,7 +28,7 @@ def evolve(
     orders = [order._replace(guests=guests) for order in _orders(worlds, cycle, generation)]
     bred = executor.map(breed, context, orders)
     entries = {world.number: own for world, own in zip(worlds, bred, strict=True)}
-    scored = _score(context, entries, cycle, generation, executor)
+    scored = score_candidates(context, entries, cycle, generation, executor)
     selected = executor.map(_select, context, [(world, *scored[world.number]) for world in worlds])
     return [world for world, _ in selected], [trial for _, own in selected for trial in own]
 
@@ -64,7 +50,7 @@ def extra_round(
     entries = {REAL: candidates} if candidates else {}
     bred = executor.map(breed_from_best, context, orders)
     entries |= {world.number: own for world, own in zip(nulls, bred, strict=True)}
-    scored = _score(context, entries, cycle, generation, executor)
+    scored = score_candidates(context, entries, cycle, generation, executor)
     return [trial for trials, _ in scored.values() for trial in trials]
 
 
@@ -91,65 +77,6 @@ def _orders(worlds: Sequence[World], cycle: int, generation: int) -> list[Breedi
     ]
 
 
-def _score(
-    context: SearchContext,
-    entries: Mapping[int, Sequence[Candidate]],
-    cycle: int,
-    generation: int,
-    executor: Executor,
-) -> dict[int, tuple[list[Trial], Sketches]]:
-    """Large batches share more of their parts, so they go first, and small ones end level."""
-    batches, left = [], sum(map(len, entries.values()))
-    least = min(max(left // executor.width, 1), _BATCH.start)
-    for world, candidates in entries.items():
-        slot = 0
-        while slot < len(candidates):
-            size = min(max(left // (2 * executor.width), least), _BATCH.stop)
-            batches.append(
-                _TrialBatch(cycle, world, generation, slot, candidates[slot : slot + size])
-            )
-            slot, left = slot + size, left - len(batches[-1].candidates)
-    results = defaultdict(list)
-    for batch, result in zip(batches, executor.map(_evaluate, context, batches), strict=True):
-        results[batch.world].append(result)
-    return {
-        world: ([t for trials, _ in own for t in trials], np.concatenate([s for _, s in own]))
-        for world, own in results.items()
-    }
-
-
-def _evaluate(context: SearchContext, batch: _TrialBatch) -> tuple[list[Trial], Sketches]:
-    book, trials, samples = context.book_of(batch.world), [], []
-    formulas = context.recall(candidate.text for candidate in batch.candidates)
-    evaluated = zip(batch.candidates, formulas, context.evaluator.each(formulas), strict=True)
-    for slot, (candidate, expr, values) in enumerate(evaluated, batch.first_slot):
-        negated, result = fit_either_way(context, values, book, expr.size)
-        samples.append(context.sketch.sample(values))
-        signed = call("neg", [expr]) if negated else expr
-        trials.append(
-            Trial(
-                cycle=batch.cycle,
-                world=batch.world,
-                generation=batch.generation,
-                slot=slot,
-                id=identify(signed.text),
-                expression=signed.text,
-                origin=candidate.origin,
-                parents=candidate.parents,
-                family=context.grammar.family(expr),
-                nodes=expr.size,
-                fitness=result.fitness,
-                ir=result.ir,
-                gross_ir=result.gross_ir,
-                ic=result.ic,
-                turnover=result.turnover,
-                clone_of="",
-                folds=result.folds,
-            )
-        )
-    return trials, context.sketch(samples)
-
-
 def _select(
     context: SearchContext, case: tuple[World, list[Trial], Sketches]
 ) -> tuple[World, list[Trial]]:
@@ -157,10 +84,12 @@ def _select(
 
 
 def _rescore(context: SearchContext, carried: tuple[int, Sequence[Trial]]) -> list[Trial]:
-    book = context.book_of(carried[0])
-    scores = context.evaluator.each(context.recall(old.expression for old in carried[1]))
-    pairs = zip(carried[1], scores, strict=True)
-    return [old._replace(**asdict(fit(context, values, book, old.nodes))) for old, values in pairs]
+    world, trials = carried
+    scores = context.evaluator.each(context.recall(old.expression for old in trials))
+    return [
+        old._replace(**asdict(fit(context, values, old.nodes, world)))
+        for old, values in zip(trials, scores, strict=True)
+    ]
 
 
 def _sketch(context: SearchContext, texts: Sequence[str]) -> Sketches:

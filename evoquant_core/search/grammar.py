@@ -27,7 +27,7 @@ class Grammar:
     def __init__(self, protocol: Protocol) -> None:
         self.leaves = leaves_of(protocol)
         self.family_of = {t.name: t.family for t in protocol.vocabulary.terminals}
-        self._all_composites = protocol.vocabulary.composites
+        self.templates = protocol.vocabulary.composites
         self.operators = {name: OPERATORS[name] for name in protocol.vocabulary.operators}
         self.windows = protocol.operators.windows
         self._max_nodes = protocol.search.max_nodes
@@ -50,7 +50,7 @@ class Grammar:
         for leaf in self.tickets:
             self._kin.setdefault(self.family_of[leaf.text], []).append(leaf)
         self.families = list(self._kin)
-        self.composites = [name for name in self._all_composites if policy.of(name).budget]
+        self.composites = [name for name in self.templates if policy.of(name).budget]
 
     def parse(self, text: str) -> Expr:
         return parse(text, self.leaves)
@@ -86,7 +86,7 @@ class Grammar:
 
     def compose(self, name: str, expr: Expr, window: int) -> Expr:
         """An operator of one value and a window. A composite one is written out in full."""
-        if template := self._all_composites.get(name):
+        if template := self.templates.get(name):
             return parse(with_window(template, window), {"x": expr})
         return call(name, [expr], [window])
 

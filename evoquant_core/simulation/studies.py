@@ -4,12 +4,12 @@ from collections.abc import Mapping
 from dataclasses import replace
 from tempfile import TemporaryDirectory
 
-from .. import stats
 from ..alpha.records import ModelVerdict
 from ..data import Bars, Panel
 from ..evidence.analysis import position_correlation
 from ..evidence.context import CheckContext
 from ..evidence.finalists import ShortlistEntry, score_finalist
+from ..evidence.luck import p_value
 from ..executor import InProcess
 from ..progress import directly, unobserved
 from ..protocol import Document, Settings
@@ -108,6 +108,6 @@ def run_simulated_study(
             return outcome
         ir = score_finalist(context, ShortlistEntry(planted)).ir
         runner = CohortRunner(study, context, last.cycle, InProcess(), directly, unobserved)
-        p = stats.selection_p_value(ir, list(runner.null_winners(ir, last.matched)["ir"]))
+        p = p_value(context.protocol, ir, list(runner.null_winners(ir, last.matched)["ir"]))
         recovered = any(alike(verdict.expression) for verdict in last.admitted)
         return outcome.model_copy(update={"recovered": recovered, "ceiling": p <= settings.level})

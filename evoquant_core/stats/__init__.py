@@ -13,4 +13,10 @@ from .returns import (
     newey_west_t,
     paired_ratio_error,
 )
-from .selection import bonferroni_t, required_sharpe, selection_bar, selection_p_value
+from .selection import (
+    bonferroni_t,
+    required_sharpe,
+    selection_bar,
+    selection_p_value,
+    sequential_p_value,
+)

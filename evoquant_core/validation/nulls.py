@@ -5,7 +5,7 @@ from itertools import pairwise
 import numpy as np
 from numpy.typing import NDArray
 
-from ..arrays import Mask, Matrix, read_only
+from ..arrays import Floats, Mask, Matrix, read_only
 from ..protocol import Protocol
 from .splits import Splits
 from .streams import stream
@@ -25,20 +25,25 @@ def scramble(centred: Matrix, protocol: Protocol, world: int) -> Matrix:
     keeps each asset's mean, and lets features see returns that it moved later, so it is stricter.
     Either way, a rolled study's worlds keep the labels that they had on the earlier bars.
     """
-    development, block = Splits.of(protocol).development, protocol.contract.block
-    random = stream(protocol.seed, "null", world)
+    if protocol.nulls.scheme == "sign_flip":
+        return read_only(centred * flips(protocol, world, len(centred)).astype(np.float32)[:, None])
+    development, random = Splits.of(protocol).development, stream(protocol.seed, "null", world)
+    ends = [era.bars - protocol.portfolio.purge_bars for era in protocol.contract.eras]
     labels = centred.copy()
-    if protocol.nulls.scheme == "permutation":
-        ends = [era.bars - protocol.portfolio.purge_bars for era in protocol.contract.eras]
-        for first, stop in pairwise([development.start, *ends, development.stop]):
-            blocks = _blocks(first, stop, block)
-            random.shuffle(blocks)
-            labels[first:stop] = centred[np.concatenate(blocks)]
-    else:
-        for rows in _blocks(development.start, development.stop, block):
-            if random.random() < 0.5:
-                labels[rows[0] : rows[-1] + 1] *= -1
+    for first, stop in pairwise([development.start, *ends, development.stop]):
+        blocks = _blocks(first, stop, protocol.contract.block)
+        random.shuffle(blocks)
+        labels[first:stop] = centred[np.concatenate(blocks)]
     return read_only(labels)
+
+
+def flips(protocol: Protocol, world: int, bars: int) -> Floats:
+    """A null world's sign for each bar: 1 or -1 by block of the development period, and else 1."""
+    development, random = Splits.of(protocol).development, stream(protocol.seed, "null", world)
+    signs = np.ones(bars)
+    for rows in _blocks(development.start, development.stop, protocol.contract.block):
+        signs[rows] = -1 if random.random() < 0.5 else 1
+    return read_only(signs)
 
 
 def _blocks(first: int, stop: int, size: int) -> list[NDArray[np.int64]]:

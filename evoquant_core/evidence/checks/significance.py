@@ -6,7 +6,8 @@ from ... import stats
 from ...portfolio.performance import ic_t
 from ...protocol.settings import worlds_for
 from ..analysis import FactorAnalysis
-from .registry import Measurement, NoMeasurement, check, lacking
+from ..luck import critical_ir, p_value
+from .registry import Measurement, NoMeasurement, check, inapplicable, lacking
 
 
 @check("<=", "Overfit-Selection", "ordinary_under_null", "L2")
@@ -18,11 +19,14 @@ def selection(factor: FactorAnalysis) -> Measurement | NoMeasurement:
             f"p <= {protocol.level:.3g} takes {needed} null worlds, and nulls.max is "
             f"{protocol.most_nulls}."
         )
+    if len(bests) < protocol.most_nulls and ir > critical_ir(protocol, bests):
+        return inapplicable(
+            f"It leads the {len(bests)} searches on scrambled returns that ran. No more were "
+            "needed, since another check stops it."
+        )
     matched = sum(best >= ir for best in bests)
-    if not matched and len(bests) < needed:
-        return lacking(f"p <= {protocol.level:.3g} takes {needed} null worlds; {len(bests)} ran.")
     sentence = f"{matched} of {len(bests)} searches on scrambled returns did as well."
-    return Measurement(stats.selection_p_value(ir, bests), sentence, threshold=protocol.level)
+    return Measurement(p_value(protocol, ir, bests), sentence, threshold=protocol.level)
 
 
 @check(">", "Metric-Fragile", "does_not_pay", "L6")

@@ -5,7 +5,15 @@ import math
 import numpy as np
 
 from ..analysis import FactorAnalysis, position_correlation
-from .registry import LEAST_BARS, Measurement, NoMeasurement, check, lacking, positive_share
+from .registry import (
+    LEAST_BARS,
+    Measurement,
+    NoMeasurement,
+    check,
+    inapplicable,
+    lacking,
+    positive_share,
+)
 
 _WINDOWS = 5
 
@@ -100,7 +108,9 @@ def seeds(factor: FactorAnalysis) -> Measurement | NoMeasurement:
     """How closely the search finds it again under other seeds: the median, over seeds, of its
     highest position correlation with their five best trials.
     """
-    if not (rivals := factor.selection.rivals):
+    if (rivals := factor.selection.rivals) is None:
+        return inapplicable("The search is repeated only once a finalist passes its other checks.")
+    if not rivals:
         return lacking("No search under another seed gave a valid trial; see evidence.seeds.")
     positions = factor.market.positions
     nearest = [

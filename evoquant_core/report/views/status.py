@@ -8,7 +8,7 @@ from ... import stats
 from ...agents.calls import CallLedger, Exchange
 from ...alpha.records import AlphaModel
 from ...discovery.records import CycleRecord
-from ...discovery.significance import critical_ir
+from ...evidence.luck import expected_critical_ir
 from ...evidence.verdicts import Verdict
 from ...live.segment import data_version
 from ...study.records.calibration import Calibration
@@ -19,6 +19,7 @@ from ...study.records.cycles import (
     notes_of,
     review_of,
     rounds_of,
+    trials_so_far,
     walk_forward_of,
 )
 from ...study.records.exposures import ingestions_of, roll_of, signal_exposures, signal_readings
@@ -202,7 +203,8 @@ def total_cost(exchanges: Sequence[Exchange]) -> float | None:
 def weakest_detectable(study: StudyStore, record: CycleRecord) -> float | None:
     """An estimate of the true net IR that beats the null worlds four times in five."""
     protocol = study.protocol(record.cycle)
-    bar = critical_ir(protocol, [-math.inf if best is None else best for best in record.null_bests])
+    bests = [-math.inf if best is None else best for best in record.null_bests]
+    bar = expected_critical_ir(protocol, bests, trials_so_far(study, record.cycle + 1))
     bar = max(bar, record.optimism or 0)
     bars, year = study.manifest().development.bars, protocol.task.bars_per_year
     return (

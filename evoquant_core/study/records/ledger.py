@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import pandas as pd
 
+from ...discovery.cohorts import REPEATS
 from ...errors import StudyError
 from ...search import REAL
 from ...store import Commit
@@ -15,7 +16,7 @@ RESCORED = "rescored"
 
 def kind_of(work: str, cohort: int) -> str:
     """The kind of the commits in which a cohort of worlds records one sort of work."""
-    return f"{work} of cohort {cohort}" if cohort else work
+    return {0: work, REPEATS: f"{work} of the repeats"}.get(cohort, f"{work} of cohort {cohort}")
 
 
 def current_digest(study: StudyStore, commit: Commit, role: str) -> str:

@@ -2,13 +2,14 @@
 
 from collections.abc import Sequence
 
-from ... import __version__, stats
+from ... import __version__
 from ...agents.calls import CallLedger
 from ...alpha.records import AlphaModel
 from ...discovery.library import Library, additions, freeze_factor
 from ...discovery.records import CycleRecord
 from ...discovery.shortlist import Shortlist
 from ...engine import processor_kind
+from ...evidence.luck import p_value
 from ...evidence.scorecard import diagnose
 from ...evidence.selection import SelectionStats
 from ...evidence.verdicts import Verdict
@@ -51,7 +52,7 @@ def record_of(
         declared=shortlist.declared,
         matched=shortlist.matched,
         best_ir=defined(best_ir(trials)),
-        p_selection=stats.selection_p_value(best_ir(trials), selection.null_bests),
+        p_selection=p_value(context.protocol, best_ir(trials), selection.null_bests),
         null_bests=tuple(map(defined, selection.null_bests)),
         optimism=defined(selection.optimism),
         diagnosis=diagnose(verdicts),

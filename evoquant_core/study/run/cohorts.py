@@ -8,8 +8,8 @@ from functools import partial
 import pandas as pd
 
 from ...data import Panel
-from ...discovery.cohorts import best_by_world, cohort_worlds
-from ...discovery.significance import critical_ir
+from ...discovery.cohorts import REPEATS, best_by_world, cohort_worlds
+from ...evidence.luck import critical_ir
 from ...executor import Executor
 from ...outer_loop.succession import next_policies
 from ...progress import Progress, StepRunner
@@ -59,7 +59,8 @@ class CohortRunner:
         generations = self.context.protocol.search.generations
         if 0 < done < generations:
             worlds = sketched(self.context, worlds, self.executor)
-        which = f", null worlds {numbers[0]} to {numbers[-1]}" if cohort else ""
+        names = {0: "", REPEATS: ", under other seeds"}
+        which = names.get(cohort, f", null worlds {numbers[0]} to {numbers[-1]}")
 
         def report(done: int) -> None:
             bests = {world.number: world.champion.ir for world in worlds if world.champion}
@@ -75,6 +76,12 @@ class CohortRunner:
             worlds = self.step(f"generation {generation}{which}", work)
         report(generations)
         return worlds
+
+    def caught_up(self, cohort: int, real_best: float = -math.inf) -> list[World]:
+        """The same for a cohort that may first have to run the cycles that did not need it."""
+        for earlier in range(self.cycle):
+            self._catch_up(cohort, earlier, real_best)
+        return self.search(cohort, real_best)
 
     def inherit(self, cohort: int) -> None:
         """Brings a cohort's worlds into a rolled study. Those that the parent never needed first
@@ -112,7 +119,7 @@ class CohortRunner:
         self, cohort: int, worlds: Sequence[World], candidates: Sequence[Candidate], matched: int
     ) -> None:
         kind = kind_of("extra", cohort)
-        if matched and not self.study.commits(kind, self.cycle):
+        if matched and cohort != REPEATS and not self.study.commits(kind, self.cycle):
             trials = extra_round(
                 self.context, worlds, self.cycle, candidates, matched, self.executor
             )
@@ -133,9 +140,7 @@ class CohortRunner:
         found = self.winners(cohort)
         while len(found) < protocol.most_nulls and score > critical_ir(protocol, list(found["ir"])):
             cohort += 1
-            for earlier in range(self.cycle):
-                self._catch_up(cohort, earlier, score)
-            self.extra(cohort, self.search(cohort, score), (), matched)
+            self.extra(cohort, self.caught_up(cohort, score), (), matched)
             found = pd.concat([found, self.winners(cohort)])
         return found
 
@@ -164,7 +169,8 @@ class CohortRunner:
         done = [
             self.study.commits(kind_of(kind, cohort), cycle) for kind in ("generation", "extra")
         ]
-        if len(done[0]) == protocol.search.generations and (done[1] or not matched):
+        extras = matched and cohort != REPEATS
+        if len(done[0]) == protocol.search.generations and (done[1] or not extras):
             return
         then = replace(self, cycle=cycle, context=self.context.under(protocol))
         then.extra(cohort, then.search(cohort, score), (), matched)
@@ -181,7 +187,7 @@ class CohortRunner:
             ):
                 for commit in study.commits(own, cycle):
                     found |= study.objects.get_document(commit.objects["policies"], form).worlds
-            return found
+            return {number: found[number] for number in numbers}
 
         def derive() -> None:
             before = {n: policy for n, policy in stored(self.cycle - 1).items() if n != REAL}

@@ -9,7 +9,7 @@ from collections.abc import Callable
 
 from ...discovery.library import combine_library
 from ...discovery.records import CycleRecord
-from ...evidence.admission import admit
+from ...evidence.admission import admit, examine
 from ...executor import Executor
 from ...outer_loop.records import Review
 from ...outer_loop.succession import next_protocol
@@ -21,7 +21,7 @@ from ..records.store import StudyStore
 from .advice import Advisers, advisers_of, seed_cycle
 from .barrier import commit_barrier, finished_cycle, record_of
 from .cohorts import CohortRunner, context_of
-from .finalists import measure_selection, shortlist_of
+from .finalists import first_selection, shortlist_of, with_further_worlds
 from .fitting import fit
 from .inbox import take_in
 from .migration import migrate
@@ -62,7 +62,7 @@ def conclude_cycle(
     # 1. Walk the baseline alpha model forward, unless that has been done.
     model = fit(study, executor, step, observe) if study.protocol(cycle).alpha.models else None
 
-    # 2. Search for formulas, in the real world and in the null worlds.
+    # 2. Search for formulas, in the real world and in the null worlds that always run.
     context = step("terminals", lambda: context_of(study, cycle))
     runner = CohortRunner(study, context, cycle, executor, step, observe)
     runner.inherit(cohort=0)
@@ -70,15 +70,18 @@ def conclude_cycle(
     hold_rounds(study, context, advisers.agents, step, observe)
     worlds = runner.search(cohort=0)
 
-    # 3. Choose the finalists, and measure what luck alone would have found.
+    # 3. Choose the finalists, and put each through the checks.
     shortlist = step("simplify", lambda: shortlist_of(runner, worlds))
     step("extra trials", lambda: runner.extra(0, worlds, shortlist.untried, shortlist.matched))
-    selection = measure_selection(runner, worlds, shortlist)
+    first = step("selection", lambda: first_selection(runner, shortlist))
+    count = len(shortlist.entries)
+    observe(Progress(f"Cycle {cycle}, checks", 0, count, unit="finalists"))
+    examined = step("checks", lambda: examine(context, shortlist.entries, first, executor))
+    observe(Progress(f"Cycle {cycle}, checks", count, count, unit="finalists"))
 
-    # 4. Check each finalist, and combine those that are admitted.
-    observe(Progress(f"Cycle {cycle}, checks", 0, len(shortlist.entries), unit="finalists"))
-    verdicts = step("admit", lambda: admit(context, shortlist.entries, selection, executor))
-    observe(Progress(f"Cycle {cycle}, checks", len(verdicts), len(verdicts), unit="finalists"))
+    # 4. Run more null worlds while a finalist can still pass, and combine those that are admitted.
+    selection = with_further_worlds(runner, first, examined.contending_ir, shortlist.matched)
+    verdicts = step("admit", lambda: admit(context, examined, selection, executor))
     library = step("portfolio", lambda: combine_library(context, verdicts))
 
     # 5. Search in the past worlds for what the baseline lacks, and walk the model with their picks.

@@ -1,13 +1,13 @@
 """Gathers from the store what choosing and judging a cycle's finalists takes."""
 
+import math
 from collections.abc import Sequence
 
+from ...discovery.cohorts import REPEATS
 from ...discovery.shortlist import Nominees, Shortlist, select_finalists
-from ...discovery.significance import critical_ir
-from ...evidence.finalists import score_finalist
+from ...evidence.luck import critical_ir
 from ...evidence.selection import SelectionStats, selection_stats
 from ...search import REAL, World
-from ...search.trials import best_ir
 from ..records.cycles import rounds_of, trials_so_far
 from ..records.inputs import Submission
 from .cohorts import CohortRunner
@@ -32,15 +32,21 @@ def shortlist_of(runner: CohortRunner, worlds: Sequence[World]) -> Shortlist:
     )
 
 
-def measure_selection(
-    runner: CohortRunner, worlds: Sequence[World], shortlist: Shortlist
-) -> SelectionStats:
-    """Runs further null worlds for as long as the best trial or an incumbent can still pass."""
-    context, trials = runner.context, runner.real_trials()
-    incumbents = [score_finalist(context, one).ir for one in shortlist.entries if one.incumbent]
-    winners = runner.null_winners(max([best_ir(trials), *incumbents]), shortlist.matched)
+def first_selection(runner: CohortRunner, shortlist: Shortlist) -> SelectionStats:
+    """From the worlds that always run."""
+    trials = runner.real_trials()
     count = len(trials) + shortlist.declared + trials_so_far(runner.study)
-    return runner.step(
-        "selection",
-        lambda: selection_stats(context, trials, worlds, winners, count, runner.executor),
-    )
+    found = selection_stats(runner.context, trials, count, runner.executor)
+    return found.with_nulls(runner.winners(0))
+
+
+def with_further_worlds(
+    runner: CohortRunner, selection: SelectionStats, contending_ir: float, matched: int
+) -> SelectionStats:
+    """Runs null worlds while the contender can still pass. If it does, repeats the real search."""
+    protocol = runner.context.protocol
+    selection = selection.with_nulls(runner.null_winners(contending_ir, matched))
+    binds = "selection" in protocol.admission.binding
+    if contending_ir <= (critical_ir(protocol, selection.null_bests) if binds else -math.inf):
+        return selection
+    return selection.with_repeats(runner.caught_up(REPEATS) if protocol.evidence.seeds else ())
