@@ -1,11 +1,14 @@
 """Where work fans out. Results never depend on the executor."""
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from typing import Protocol, TypeVar
 
 Context = TypeVar("Context")
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+
+_BATCH = range(10, 500)
+"""Items in a batch. It holds fewer only where a worker would otherwise have none."""
 
 
 class Executor(Protocol):
@@ -38,3 +41,11 @@ class InProcess:
         self, work: Callable[[Context, Item], Result], context: Context, items: Sequence[Item]
     ) -> list[Result]:
         return [work(context, item) for item in items]
+
+
+def batches(items: Sequence[Item], workers: int) -> Iterator[Sequence[Item]]:
+    """Large batches of formulas share more parts, so they go first, and small ones end level."""
+    first, least = 0, min(max(len(items) // workers, 1), _BATCH.start)
+    while first < len(items):
+        share = (len(items) - first) // (2 * workers - 1)
+        yield items[first : (first := first + min(max(share, least), _BATCH.stop))]

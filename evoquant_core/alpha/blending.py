@@ -4,7 +4,7 @@ The books are held in proportion to the net IR that each is expected to add. Whe
 expected to add anything, the model's weights are exactly the baseline's.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import NamedTuple, Self
@@ -16,7 +16,7 @@ from ..arrays import Floats, Matrix
 from ..portfolio.backtest import BacktestResult
 from ..portfolio.limits import ratio
 from .book import ModelBook
-from .picks import PickBook, pick_books, stakes
+from .picks import PickBook, expected_gain, pick_books
 from .records import Pool
 
 _PRIOR_IR, _PRIOR_YEARS, _LEAST_IR = 0.5, 1, 0.2
@@ -51,13 +51,12 @@ class Mix(NamedTuple):
     baseline: float
     risk: float
     """The deviation of the baseline's gross return so far."""
-    picks: list[tuple[PickBook, float]]
+    picks: float
 
     @property
-    def shares(self) -> list[tuple[PickBook, float]]:
-        """Of the model's variance, as if the books were independent."""
-        total = self.baseline**2 + sum(weight**2 for _, weight in self.picks)
-        return [(book, weight**2 / total) for book, weight in self.picks]
+    def share(self) -> float:
+        """The picks' share of the model's variance, as if the books were independent."""
+        return self.picks and self.picks**2 / (self.baseline**2 + self.picks**2)
 
 
 @dataclass(frozen=True)
@@ -69,35 +68,29 @@ class TradedModel:
     """Of the book that the market allows. Both are 0 before the record starts."""
     cost_blind: Floats
     mixes: list[Mix]
-    pick_books: list[PickBook]
+    pick_books: dict[int, PickBook]
+    """By world."""
 
 
 def trade_model(book: ModelBook, baseline: Baseline, pools: Sequence[Pool] = ()) -> TradedModel:
     aims, sections = book.aims(baseline.scores), book.risk.sections
     slow = [book.slowly(aims, speeds) for speeds in baseline.speeds[: 1 + book.long_only]]
-    scores, blind, mixes, books = baseline.scores.copy(), baseline.cost_blind.copy(), [], []
+    scores, blind, mixes, books = baseline.scores.copy(), baseline.cost_blind.copy(), [], {}
     if pools:
         alone = book.backtest.run(slow[0])
-        books = pick_books(book, pools, alone.gross)
+        books = {own.world: own for own in pick_books(book, pools, alone.gross)}
         mixes = list(_mixes(book, alone, [pool.cut for pool in pools], books))
     for mix in (mix for mix in mixes if mix.picks):
-        bars, rows = mix.bars, sections.rows(mix.bars)
+        bars, rows, own = mix.bars, sections.rows(mix.bars), books[mix.world]
+        first, first_row = own.serves.start, sections.starts[own.serves.start]
+        added = mix.picks / own.risk * own.targets[bars.start - first : bars.stop - first]
         for targets in slow:
-            targets[bars] *= mix.baseline / mix.risk
-        total = mix.baseline + sum(weight for _, weight in mix.picks)
-        scores[rows] *= mix.baseline / total
-        blind[bars] *= mix.baseline / total
-        for own, weight in mix.picks:
-            first, first_row = own.serves.start, sections.starts[own.serves.start]
-            for targets in slow:
-                targets[bars] += (
-                    weight / own.risk * own.targets[bars.start - first : bars.stop - first]
-                )
-            part = own.scores[rows.start - first_row : rows.stop - first_row]
-            scores[rows] += np.float32(weight / total) * part
-            blind[bars] += weight / total * own.added[bars]
-        for targets in slow:
-            targets[bars] = ratio(targets[bars], np.abs(targets[bars]).sum(axis=1, keepdims=True))
+            both = mix.baseline / mix.risk * targets[bars] + added
+            targets[bars] = ratio(both, np.abs(both).sum(axis=1, keepdims=True))
+        part = mix.picks / (mix.baseline + mix.picks)
+        theirs = own.scores[rows.start - first_row : rows.stop - first_row]
+        scores[rows] = (1 - part) * scores[rows] + part * theirs
+        blind[bars] = (1 - part) * blind[bars] + part * own.added[bars]
     long_short = book.limited(slow[0], long_only=False)
     allowed = book.limited(slow[1], long_only=True) if book.long_only else long_short
     long_short[: book.settings.alpha.warm_up] = allowed[: book.settings.alpha.warm_up] = 0
@@ -105,7 +98,7 @@ def trade_model(book: ModelBook, baseline: Baseline, pools: Sequence[Pool] = ())
 
 
 def _mixes(
-    book: ModelBook, alone: BacktestResult, cuts: Sequence[int], books: Sequence[PickBook]
+    book: ModelBook, alone: BacktestResult, cuts: Sequence[int], books: Mapping[int, PickBook]
 ) -> Iterator[Mix]:
     """One at each refit and at each cut. `alone` is the baseline's long-short book."""
     settings, bars = book.settings, len(alone.gross)
@@ -119,11 +112,11 @@ def _mixes(
         prior = _PRIOR_YEARS * year
         expected = net[past].sum() / (risk or np.inf) + prior * _PRIOR_IR / year**0.5
         expected = max(expected / (len(net[past]) + prior), _LEAST_IR / year**0.5)
-        picks = [
-            (x, gain / (1 - x.correlation**2) ** 0.5) for x, gain in stakes(books, world, known)
-        ]
-        # A pick's book holds some of the baseline already.
-        expected -= sum(own.correlation * weight for own, weight in picks)
-        yield Mix(
-            slice(start, stop), world, max(expected, 0) * bool(risk or not picks), risk or 1, picks
-        )
+        picks = 0.0
+        if own := books.get(world):
+            gain = max(expected_gain(own, list(books.values()), known), 0)
+            picks = gain / (1 - own.correlation**2) ** 0.5
+            # The picks' book holds some of the baseline already.
+            expected -= own.correlation * picks
+        weight = float(max(expected, 0)) * bool(risk or not picks)
+        yield Mix(slice(start, stop), world, weight, risk or 1, picks)

@@ -6,7 +6,6 @@ import numpy as np
 import pandas as pd
 
 from .. import stats
-from ..arrays import Floats
 from ..data import show_date
 from ..expr import identify
 from ..portfolio.performance import defined
@@ -50,32 +49,28 @@ def describe_with_picks(
     return found._replace(model=found.model.model_copy(update=own))
 
 
-def _pick_shares(mix: Mix, pool: Pool) -> Floats:
-    return sum((share * book.weights for book, share in mix.shares), np.zeros(len(pool.picks)))
-
-
 def _picks_as_inputs(mix: Mix, pool: Pool) -> Iterator[ModelInput]:
-    for pick, share in zip(pool.picks, _pick_shares(mix, pool).tolist(), strict=True):
+    total = sum(pick.weight for pick in pool.picks)
+    for pick in pool.picks:
         yield ModelInput(
             name=identify(pick.expression),
             expression=pick.expression,
             origin="search",
             family=pick.family,
-            share=share,
+            share=mix.share * pick.weight / total,
         )
 
 
 def _service(traded: TradedModel, world: int, pool: Pool, bars_per_year: float) -> PoolRecord:
     mixes = [mix for mix in traded.mixes if mix.world == world]
     lengths = [max(mix.bars.stop - mix.bars.start, 1) for mix in mixes]
-    shares = np.average([_pick_shares(mix, pool) for mix in mixes], axis=0, weights=lengths)
-    books = [book for book in traded.pick_books if book.world == world]
-    main = max(books, key=lambda book: book.weights @ shares, default=None)
-    served = main.net[: traded.book.backtest.labelled.stop][main.serves] if main else np.empty(0)
+    own = traded.pick_books.get(world)
+    served = own.net[: traded.book.backtest.labelled.stop][own.serves] if own else np.empty(0)
+    leader = max(pool.picks, key=lambda pick: pick.weight, default=None)
     return PoolRecord(
         after=show_date(traded.book.panel.timestamps[pool.cut - 1]),
         picks=len(pool.picks),
-        share=float(shares.sum()),
+        share=float(np.average([mix.share for mix in mixes], weights=lengths)),
         ir=defined(stats.information_ratio(served, bars_per_year)),
-        leader=pool.picks[int(shares.argmax())].expression if pool.picks else None,
+        leader=leader.expression if leader else None,
     )

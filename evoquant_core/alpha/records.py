@@ -8,9 +8,6 @@ from ..protocol import Document, Frozen
 
 ModelVerdict = Literal["pays", "predicts", "none", "insufficient"]
 
-STRONG = 0.5
-"""The credence from which a pick is probably more than luck."""
-
 
 class RecordPeriod(Frozen):
     """The closes on which its first and last returns were earned."""
@@ -61,13 +58,9 @@ class Pick(Frozen):
     ir: float
     """Net, of what it added to the baseline on the bars that chose it."""
     t: float
-    """Of what it added beyond the picks before it."""
-    credence: float
-    """The probability that this is more than the luck of the search."""
-
-    @property
-    def strong(self) -> bool:
-        return self.credence >= STRONG
+    """Of its IC on those bars."""
+    weight: float
+    """Of its ranks in the pool's book."""
 
 
 class Pool(Document):
@@ -76,6 +69,8 @@ class Pool(Document):
     cut: int
     """They were chosen on the bars before this one, and serve from it to the next world's cut."""
     picks: tuple[Pick, ...]
+    credence: float
+    """The share of what their book earned on those bars that is expected to be more than luck."""
 
 
 class PoolRecord(Frozen):

@@ -112,4 +112,5 @@ class Past:
 
     @cached_property
     def sketch(self) -> Sketcher:
-        return Sketcher(self.panel, slice(self.cut // 2, self.cut), self.protocol.seed)
+        lag = min(self.protocol.terminals.horizons[0], self.cut // 8)
+        return Sketcher(self.panel, slice(self.cut // 2, self.cut - lag), self.protocol.seed, lag)

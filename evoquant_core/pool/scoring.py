@@ -1,4 +1,7 @@
-"""Scores a formula in full in one past world: what it adds to the baseline, net of its trades."""
+"""Scores formulas in one past world, by what they add to the baseline.
+
+A look gives a formula's IC alone. Only the best are then traded, to see what is left after costs.
+"""
 
 import math
 from collections.abc import Sequence
@@ -11,18 +14,17 @@ from numpy.typing import NDArray
 
 from .. import stats
 from ..arrays import Floats
-from ..executor import Executor
+from ..executor import Executor, batches
 from ..expr import call, identify
 from ..portfolio.fast.book import FactorResult
 from ..search import Candidate, Fit, Trial, from_table, to_table
-from ..search.sketch import Sketches
+from ..search.sketch import Sketches, correlations
 from .context import Past, PoolContext
 
 DECIMALS = 4
 """Scores are rounded, so that the order of a sum cannot choose between two equal formulas."""
 _EDIT_COST = 2.0
 """The log of the number of edits that an edit is in effect the best of."""
-_BATCH = 100
 
 
 class Entrant(NamedTuple):
@@ -35,7 +37,8 @@ class Entrant(NamedTuple):
 
 class PastTrial(NamedTuple):
     trial: Trial
-    """Its figures are on the residual returns. Its `world` counts the past worlds from 0."""
+    """Its figures are on the residual returns, and only its IC is known unless it was traded. Its
+    `world` counts the past worlds from 0."""
     t: float
     """Of its IC, under its sign."""
     edits: int
@@ -48,6 +51,13 @@ class PastTrial(NamedTuple):
 class Scored(NamedTuple):
     past: PastTrial
     sketch: Sketches
+    persistence: float
+    """Its rank correlation with itself some bars later."""
+
+    @property
+    def slow_evidence(self) -> float:
+        """Of what a book that trades slowly would keep of it."""
+        return evidence(self.past.t * max(self.persistence, 0) ** 2, self.past.edits)
 
 
 def evidence(t: float, edits: int) -> float:
@@ -61,15 +71,27 @@ def t_before(ics: Floats, ends: NDArray[np.int64]) -> Floats:
     return np.asarray(known.cumsum()[ends] / np.sqrt((known * known).cumsum()[ends] + 1e-30))
 
 
-def score_entrants(
+def look_at(
     context: PoolContext,
     place: tuple[int, int, int],
     entrants: Sequence[Entrant],
     executor: Executor,
 ) -> list[Scored]:
     """`place` is the cycle, the world and the generation."""
-    batches = [(place, n, entrants[n : n + _BATCH]) for n in range(0, len(entrants), _BATCH)]
-    return [one for batch in executor.map(_score, context, batches) for one in batch]
+    kin = sorted(enumerate(entrants), key=lambda one: one[1].candidate.parents)  # they share parts
+    parts = [(place, part) for part in batches(kin, executor.width)]
+    found = (one for part in executor.map(_look, context, parts) for one in part)
+    return sorted(found, key=lambda one: one.past.trial.slot)
+
+
+def trade(context: PoolContext, scored: Sequence[Scored], executor: Executor) -> list[Scored]:
+    """The same, with the figures of their books."""
+    parts = list(batches([one.past.trial for one in scored], executor.width))
+    trials = (trial for part in executor.map(_trade, context, parts) for trial in part)
+    return [
+        one._replace(past=one.past._replace(trial=trial))
+        for one, trial in zip(scored, trials, strict=True)
+    ]
 
 
 def past_table(trials: Sequence[PastTrial]) -> pd.DataFrame:
@@ -81,17 +103,18 @@ def past_trials(table: pd.DataFrame) -> list[PastTrial]:
     return list(map(PastTrial, from_table(table), table["t"].tolist(), table["edits"].tolist()))
 
 
-def _score(
-    context: PoolContext, batch: tuple[tuple[int, int, int], int, Sequence[Entrant]]
+def _look(
+    context: PoolContext, batch: tuple[tuple[int, int, int], Sequence[tuple[int, Entrant]]]
 ) -> list[Scored]:
-    (cycle, world, generation), first_slot, entrants = batch
-    past, trials, samples = context.past(world), [], []
-    formulas = [context.recall(entrant.candidate.text) for entrant in entrants]
+    (cycle, world, generation), entrants = batch
+    past, trials, now, later = context.past(world), [], [], []
+    untraded = asdict(Fit.undefined(len(past.splits.folds)))
+    formulas = [context.recall(entrant.candidate.text) for _, entrant in entrants]
     evaluated = zip(entrants, formulas, past.evaluator.each(formulas), strict=True)
-    for slot, (entrant, expr, values) in enumerate(evaluated, first_slot):
-        sides = past.book.both_ways(values)
-        t = float(t_before(sides[0].ic, np.array([past.cut]))[0])
-        signed = call("neg", [expr]) if t < 0 else expr
+    for (slot, entrant), expr, values in evaluated:
+        ics = past.plain_book.ic(values)
+        t = float(t_before(ics, np.array([past.cut]))[0])
+        signed, sign = (call("neg", [expr]), -1) if t < 0 else (expr, 1)
         trial = Trial(
             cycle=cycle,
             world=world,
@@ -104,11 +127,23 @@ def _score(
             family=context.grammar.family(expr),
             nodes=expr.size,
             clone_of="",
-            **asdict(_fit(past, sides[t < 0], expr.size)),
-        )
+            **untraded,
+        )._replace(ic=sign * stats.mean(ics[~np.isnan(ics)]))
         trials.append(PastTrial(trial, round(abs(t), DECIMALS), entrant.edits))
-        samples.append(past.sketch.sample(values) * np.float32(math.copysign(1, t)))
-    return list(map(Scored, trials, past.sketch(samples)))
+        now.append(sign * past.sketch.sample(values))
+        later.append(sign * past.sketch.sample_later(values))
+    sketches = past.sketch(now)
+    persistence = correlations(sketches, past.sketch(later)).round(DECIMALS).tolist()
+    return list(map(Scored, trials, sketches, persistence))
+
+
+def _trade(context: PoolContext, trials: Sequence[Trial]) -> list[Trial]:
+    past = context.past(trials[0].world)
+    evaluated = past.evaluator.each(context.recall(trial.expression) for trial in trials)
+    return [
+        trial._replace(**asdict(_fit(past, past.book.track(values), trial.nodes)))
+        for trial, values in zip(trials, evaluated, strict=True)
+    ]
 
 
 def _fit(past: Past, track: FactorResult, nodes: int) -> Fit:

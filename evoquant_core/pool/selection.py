@@ -1,85 +1,107 @@
-"""Chooses a past world's pool, and the leaders that it edits and hands on."""
+"""Chooses a past world's leaders, and weighs those that pay into its pool.
+
+The bars seldom say which of many near formulas is the true one. Their average is closer to the
+truth than the best of them is, so the pool holds them all, each by its evidence.
+"""
 
 import math
-from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import chain
 
 import numpy as np
 from scipy.special import expit
 
-from ..alpha.records import STRONG, Pick
-from ..search.sketch import distinct
+from ..alpha.records import Pick, Pool
+from ..arrays import Floats
+from ..search.sketch import distinct, similarity
 from .context import PoolContext
 from .scoring import DECIMALS, Scored, evidence
 
-_LEAST_T = 2.0
-"""Of what a pick adds to those before it."""
-_LEAST_NEW = 0.5
-"""The share of a pick's variance that those before it must leave unexplained."""
+_TEMPERING = 3
+"""A pick's weight follows this root of its credence, since no formula is exactly the true one."""
+_WORST_FOLD = 0.25
+"""The part of a pick's worth that is its fitness. The rest is its net IR."""
+_CROWDED = 0.7
+"""Picks that are correlated by more share their weight."""
 _FAMILY_SHARE = 0.4
-_ALIKE = 0.7
-_CONSIDERED = 60
+_LEAST_T = 2.0
+"""Of what a pick adds to those before it, for it to count as another edge."""
+_LEAST_NEW = 0.5
+"""And the share of its variance that they must leave unexplained."""
+_CONSIDERED = 4
 
 
-def choose_pool(
-    context: PoolContext, scored: Sequence[Scored], looks: int
-) -> list[tuple[Scored, Pick]]:
-    """Takes formulas in the order of their evidence, if they add to those already taken.
-
-    A pick must gain after costs in its worst fold, unless its evidence alone is beyond the luck of
-    so many `looks`. The correlations are those of the formulas' values, as in "Generating
-    Synergistic Formulaic Alpha Collections via Reinforcement Learning".
-    """
-    size, diverse = context.protocol.pool.size, context.protocol.search.diversity
-    paying = sorted((one for one in scored if one.past.trial.ir > 0), key=_by_evidence)
-    if not paying:
-        return []
-    # An orthonormal basis of the picks' sketches, and the t of each of its vectors.
-    basis, ts = np.zeros((size, len(paying[0].sketch))), np.zeros(size)
-    pool: list[tuple[Scored, Pick]] = []
-    families: Counter[str] = Counter()
-    for one in paying:
-        trial, values = one.past.trial, one.sketch / (np.linalg.norm(one.sketch) or math.inf)
-        loadings = basis[: len(pool)] @ values
-        new = float(values @ values - loadings @ loadings)
-        if new < _LEAST_NEW or (diverse and families[trial.family] >= _FAMILY_SHARE * size):
-            continue
-        t = float(one.past.t - loadings @ ts[: len(pool)]) / new**0.5
-        # What is left after an earlier pick can be larger than the whole, but only by chance.
-        own = round(min(t, one.past.t), DECIMALS)
-        credence = round(float(expit(evidence(own, one.past.edits) - math.log(looks))), DECIMALS)
-        if own < _LEAST_T or (trial.fitness <= 0 and credence < STRONG):
-            continue
-        basis[len(pool)], ts[len(pool)] = (values - loadings @ basis[: len(pool)]) / new**0.5, t
-        pick = Pick(
-            expression=trial.expression,
-            formula=context.recall(trial.expression).expanded().text,
-            family=trial.family,
-            ir=round(trial.ir * own / one.past.t, DECIMALS),
-            t=own,
-            credence=credence,
-        )
-        pool.append((one, pick))
-        families[trial.family] += 1
-        if len(pool) == size:
-            break
-    return pool
-
-
-def leaders(scored: Sequence[Scored], count: int) -> list[Scored]:
-    """Two by evidence for each one by fitness, and no near-copies.
+def leaders(scored: Sequence[Scored], count: int, alike: float) -> list[Scored]:
+    """In turn by evidence and by slow evidence, with no two correlated by more than `alike`.
 
     Evidence finds an edge soonest, but on real markets it favours what is too fast to trade.
     """
-    strongest = sorted(scored, key=_by_evidence)[:_CONSIDERED]
-    fittest = sorted(scored, key=lambda one: -one.past.trial.fitness + one.past.edits / 2)[
-        :_CONSIDERED
-    ]
-    turns = zip(strongest[::2], strongest[1::2], fittest, strict=False)
-    ranked = list({one.past.trial.id: one for one in chain(*turns, strongest)}.values())
-    kept = distinct(np.array([one.sketch for one in ranked]), _ALIKE) if ranked else []
+    strongest = sorted(scored, key=_by_evidence)
+    slowest = sorted(strongest, key=lambda one: -one.slow_evidence)
+    turns = list(zip(strongest, slowest, strict=True))[: _CONSIDERED * count]
+    ranked = list({one.past.trial.id: one for one in chain(*turns)}.values())
+    kept = distinct(np.array([one.sketch for one in ranked]), alike) if ranked else []
     return [ranked[place] for place in kept[:count]]
+
+
+def choose_pool(context: PoolContext, cut: int, traded: Sequence[Scored], looks: int) -> Pool:
+    """Those that gain after costs. Credence is against the luck of so many `looks`."""
+    protocol, families = context.protocol, list[str]()
+    paying: list[Scored] = []
+    for one in sorted(traded, key=_by_evidence):
+        family, size = one.past.trial.family, protocol.pool.size
+        full = protocol.search.diversity and families.count(family) >= _FAMILY_SHARE * size
+        if _worth(one) > 0 and not full and len(paying) < size:
+            paying.append(one)
+            families.append(family)
+    if not paying:
+        return Pool(cut=cut, picks=(), credence=0)
+    sketches, ts = np.array([one.sketch for one in paying]), np.array([x.past.t for x in paying])
+    credences = expit(np.array([one.past.evidence for one in paying]) - math.log(looks))
+    crowds = ((similarity(sketches) - _CROWDED).clip(0) / (1 - _CROWDED)).sum(axis=1).clip(1)
+    weights = credences ** (1 / _TEMPERING) * np.sqrt(list(map(_worth, paying))) / crowds
+    weights /= weights.sum()
+
+    values = sketches / np.linalg.norm(sketches, axis=1, keepdims=True).clip(1)
+    fitted_t = weights @ ts / max(np.linalg.norm(weights @ values), 1e-9)
+    expected_t = math.hypot(*_edges(paying, values, looks))
+    picks = (
+        Pick(
+            expression=one.past.trial.expression,
+            formula=context.recall(one.past.trial.expression).expanded().text,
+            family=one.past.trial.family,
+            ir=one.past.trial.ir,
+            t=one.past.t,
+            weight=round(weight, DECIMALS),
+        )
+        for one, weight in zip(paying, weights.tolist(), strict=True)
+    )
+    credence = round(min(expected_t / max(fitted_t, 1e-9), 1), DECIMALS)
+    return Pool(cut=cut, picks=tuple(pick for pick in picks if pick.weight), credence=credence)
+
+
+def _edges(scored: Sequence[Scored], values: Floats, looks: int) -> Iterator[float]:
+    """The t of each formula that adds to those before it, times the chance that it is no luck.
+
+    What it adds is judged by its values, as in "Generating Synergistic Formulaic Alpha Collections
+    via Reinforcement Learning".
+    """
+    # An orthonormal basis of the edges so far, and the t of each of its vectors.
+    basis, ts = np.empty((0, values.shape[1])), np.empty(0)
+    for one, own in zip(scored, values, strict=True):
+        loadings = basis @ own
+        if (new := float(own @ own - loadings @ loadings)) < _LEAST_NEW:
+            continue
+        added = float(one.past.t - loadings @ ts) / new**0.5
+        # What is left after an earlier edge can be larger than the whole, but only by chance.
+        if (t := min(added, one.past.t)) >= _LEAST_T:
+            basis = np.vstack([basis, (own - loadings @ basis) / new**0.5])
+            ts = np.append(ts, added)
+            yield t * float(expit(evidence(t, one.past.edits) - math.log(looks)))
+
+
+def _worth(one: Scored) -> float:
+    return (1 - _WORST_FOLD) * one.past.trial.ir + _WORST_FOLD * one.past.trial.fitness
 
 
 def _by_evidence(one: Scored) -> tuple[float, int, str]:

@@ -15,10 +15,10 @@ import pandas as pd
 
 from ..arrays import Floats
 from ..data.fields import KNOWN_UNITS
-from ..executor import Executor
+from ..executor import Executor, batches
 from ..expr import Expr, call
 from ..search import Grammar
-from ..search.sketch import Sketcher, distinct
+from ..search.sketch import Sketcher, correlations, distinct
 from ..search.variation import joined
 from ..validation.streams import stream
 from .context import PoolContext
@@ -31,7 +31,6 @@ _STATISTICS = (
 _MOST_NODES = 9
 """Of a quantity. Two of them and their correlation then fit in a formula."""
 _ALIKE = 0.85
-_BATCH = 500
 _BARREN = 20_000
 """After so many formulas in a row that are not new, a vocabulary is taken to be used up."""
 
@@ -89,9 +88,9 @@ def first_looks(context: PoolContext, formulas: Sequence[str], executor: Executo
         return text.rpartition("(")[2]  # neighbours then share their parts
 
     texts = sorted(formulas, key=lambda text: (inner(text), text))
-    batches = [texts[first : first + _BATCH] for first in range(0, len(texts), _BATCH)]
+    parts = list(batches(texts, executor.width))
     columns = ["persistence", *(f"t_{world}" for world in range(len(context.cuts)))]
-    rows = np.vstack([np.empty((0, len(columns))), *executor.map(_look, context, batches)])
+    rows = np.vstack([np.empty((0, len(columns))), *executor.map(_look, context, parts)])
     return pd.DataFrame(rows.round(DECIMALS), columns=columns).assign(expression=texts)
 
 
@@ -106,9 +105,7 @@ def _look(context: PoolContext, texts: Sequence[str]) -> Floats:
         ts.append(t_before(past.plain_book.ic(values), ends))
         now.append(sketch.sample(values))
         later.append(sketch.sample_later(values))
-    a, b = (sketch(samples).astype(float) for samples in (now, later))
-    sizes = np.sqrt((a * a).sum(axis=1) * (b * b).sum(axis=1))
-    return np.column_stack([(a * b).sum(axis=1) / np.maximum(sizes, 1), ts])
+    return np.column_stack([correlations(sketch(now), sketch(later)), ts])
 
 
 def _new(grammar: Grammar, formulas: Iterator[Expr]) -> Iterator[str]:

@@ -1,21 +1,18 @@
 """Turns the worlds' candidates into trials. A formula that several worlds try is evaluated once."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from ..executor import Executor
+from ..executor import Executor, batches
 from ..expr import call, identify
 from .breeding import Candidate
 from .context import SearchContext
 from .fitness import fit_either_way
 from .sketch import Sketches, no_sketches
 from .trials import Trial
-
-_BATCH = range(10, 500)
-"""Formulas in a unit of work. It holds fewer only where a worker would otherwise have none."""
 
 
 class _Entry(NamedTuple):
@@ -50,8 +47,8 @@ def score_candidates(
         for slot, (text, origin, parents) in enumerate(own):
             entries[traded_in, text].append(_Entry(world, slot, origin, parents))
     formulas = [(text, own) for (_, text), own in entries.items()]
-    batches = [_Batch(cycle, generation, part) for part in _cut(formulas, executor.width)]
-    results = executor.map(_evaluate, context, batches)
+    parts = [_Batch(cycle, generation, part) for part in batches(formulas, executor.width)]
+    results = executor.map(_evaluate, context, parts)
 
     sketches = np.concatenate([no_sketches(), *(own for _, own in results)])
     by_formula = (trials for found, _ in results for trials in found)
@@ -65,15 +62,6 @@ def score_candidates(
         for world, own in candidates.items()
         for found in [[scored[world, slot] for slot in range(len(own))]]
     }
-
-
-def _cut(formulas: Sequence[_Formula], workers: int) -> Iterator[Sequence[_Formula]]:
-    """Large batches share more of their parts, so they go first, and small ones end level."""
-    first, least = 0, min(max(len(formulas) // workers, 1), _BATCH.start)
-    while first < len(formulas):
-        size = min(max((len(formulas) - first) // (2 * workers), least), _BATCH.stop)
-        yield formulas[first : first + size]
-        first += size
 
 
 def _evaluate(context: SearchContext, batch: _Batch) -> tuple[list[list[Trial]], Sketches]:

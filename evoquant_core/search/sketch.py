@@ -52,6 +52,13 @@ def no_sketches() -> Sketches:
     return np.empty((0, BARS * ASSETS), np.int8)
 
 
+def correlations(first: Sketches, second: Sketches) -> Floats:
+    """Of each with the one in the same place."""
+    a, b = first.astype(float), second.astype(float)
+    sizes = np.sqrt((a * a).sum(axis=1) * (b * b).sum(axis=1))
+    return np.asarray((a * b).sum(axis=1) / np.maximum(sizes, 1))
+
+
 def distinct(sketches: Sketches, alike: float) -> list[int]:
     """The places of those that no earlier one, itself kept, is correlated with by more."""
     close, kept = similarity(sketches) > alike, list[int]()

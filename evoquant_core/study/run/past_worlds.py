@@ -12,14 +12,13 @@ from ...executor import Executor
 from ...outer_loop.lifecycle import TerminalLifecycle, sound_leaves
 from ...outer_loop.usage import CycleTrials
 from ...pool.context import PoolContext, blind_protocol, residual_returns
-from ...pool.scoring import PastTrial, past_table, past_trials
+from ...pool.scoring import past_table, past_trials
 from ...pool.searching import WorldTask, search_world
 from ...pool.sweep import bar_quantities, first_looks, sweep
 from ...progress import Progress, StepRunner, directly, unobserved
 from ...protocol import Policy
 from ...risk import RiskModel
 from ...search import Candidate, SearchContext
-from ...store import Commit
 from ...terminals import leaves_of
 from ..records.cycles import founder_of, hypotheses_of, rounds_of
 from ..records.inputs import Policies
@@ -125,12 +124,7 @@ def _commit_world(
         commit for n in range(cycle) for commit in study.commits("past world", n)[world:][:1]
     ]
     before = study.commits("past world", cycle)[-1:]
-
-    def trials(commits: Sequence[Commit], role: str) -> list[PastTrial]:
-        return [
-            x for commit in commits for x in past_trials(objects.get_table(commit.objects[role]))
-        ]
-
+    handed_on = (objects.get_table(x.objects["past survivors"]) for x in (*earlier[-1:], *before))
     policy = Policy()
     for last in earlier[-1:]:
         policy = objects.get_document(last.objects["policy"], Policies).worlds[world]
@@ -139,13 +133,19 @@ def _commit_world(
         world=world,
         looks=objects.get_table(study.commits("sweep", cycle)[0].objects["looks"]),
         quantities=quantities,
-        survivors=trials([*earlier[-1:], *before], "past survivors"),
-        tried=[one.trial.expression for one in trials(earlier, "past trials")],
+        survivors=[one for table in handed_on for one in past_trials(table)],
+        tried=[
+            text[4:-1] if text.startswith("neg(") else text
+            for commit in earlier
+            for text in objects.get_table(commit.objects["past trials"]).get("expression", ())
+        ],
         policy=policy,
         guests=guests,
     )
     found = search_world(context, task, executor)
-    searched = CycleTrials(*([x.trial for x in own] for own in (found.trials, found.survivors)))
+    picked = {pick.expression for pick in found.pool.picks}
+    traded = [one.trial for one in found.survivors]
+    searched = CycleTrials(traded, [trial for trial in traded if trial.expression in picked])
     policy = TerminalLifecycle(context.protocol).policy(searched, policy, {})
     stored = {
         "past trials": objects.put_table(past_table(found.trials)),
