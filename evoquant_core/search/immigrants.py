@@ -5,7 +5,7 @@ several worlds try is evaluated once.
 """
 
 from collections.abc import Iterator
-from functools import lru_cache, partial
+from functools import cache, lru_cache, partial
 
 from ..expr import Expr
 from ..protocol import Policy, Standing
@@ -17,13 +17,13 @@ Place = tuple[int, int, int, int]
 
 _AT_ONCE = 16
 _MOST_DRAWS = 64
-_REMEMBERED = 512
 
 
 class Immigrants:
     def __init__(self, grammar: Grammar) -> None:
         self._composites = grammar.composites
-        self._drawn = lru_cache(_REMEMBERED)(partial(_draw, grammar))
+        # Worlds breed in step, so only the latest generation's draws are kept.
+        self._draws_of = lru_cache(1)(lambda place: cache(partial(_draw, grammar, place)))
 
     def of(self, family: str, place: Place, policy: Policy) -> Iterator[Expr]:
         """A family's, those with a favoured terminal sooner. Some may have a terminal that the
@@ -36,12 +36,12 @@ class Immigrants:
             return entry[0] / max(budget, 1)
 
         for draw in range(_MOST_DRAWS):
-            formulas = self._drawn(family, place, barred, draw)
+            formulas = self._draws_of(place)(family, barred, draw)
             yield from (expr for _, expr in sorted(enumerate(formulas, 1), key=turn))
 
 
 def _draw(
-    grammar: Grammar, family: str, place: Place, barred: tuple[str, ...], draw: int
+    grammar: Grammar, place: Place, family: str, barred: tuple[str, ...], draw: int
 ) -> list[Expr]:
     if barred:
         grammar = grammar.under(Policy(standings=dict.fromkeys(barred, Standing(budget=0))))

@@ -8,7 +8,7 @@ import pandas as pd
 from evoquant_core.arrays import read_only
 from evoquant_core.data import Panel
 from evoquant_core.data.fields import KNOWN_UNITS
-from evoquant_core.evidence.admission import admit
+from evoquant_core.evidence.admission import admit, examine
 from evoquant_core.evidence.finalists import ShortlistEntry
 from evoquant_core.evidence.selection import SelectionStats
 from evoquant_core.executor import InProcess
@@ -83,7 +83,8 @@ def context_on(panel, settings=(), preset="equity-daily"):
 def verdicts_on(context, *entries, **selection):
     """The verdicts in the order given. A formula after `kept` is in the last library."""
     entries = [ShortlistEntry(x) if isinstance(x, str) else x for x in entries]
-    verdicts = admit(context, entries, replace(SELECTION, **selection), InProcess())
+    stats = replace(SELECTION, **selection)
+    verdicts = admit(context, examine(context, entries, stats, InProcess()), stats, InProcess())
     by_text = {verdict.expression: verdict for verdict in verdicts}
     return [by_text[entry.expression] for entry in entries]
 

@@ -5,16 +5,17 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import statsmodels.api as sm
+from scipy.linalg import hadamard
 
 import evoquant
 from evoquant_core import stats
 from evoquant_core.alpha.book import ModelBook
-from evoquant_core.alpha.picks import PickBook, stakes
+from evoquant_core.alpha.picks import PickBook, expected_gain
 from evoquant_core.alpha.sample import scaled_returns
 from evoquant_core.engine import Evaluator
 from evoquant_core.executor import InProcess
 from evoquant_core.pool.context import PoolContext, blind_protocol, cuts_of, residual_returns
-from evoquant_core.pool.scoring import Entrant, PastTrial, Scored, score_entrants
+from evoquant_core.pool.scoring import Entrant, PastTrial, Scored, look_at
 from evoquant_core.pool.selection import choose_pool
 from evoquant_core.pool.sweep import bar_quantities, first_looks, sweep
 from evoquant_core.risk import RiskModel
@@ -67,7 +68,7 @@ def test_one_look_gives_each_world_the_t_of_its_own_bars(context):
     for world, cut in enumerate(context.cuts):
         known = ics[: cut - 2].dropna()
         assert look[f"t_{world}"] == pytest.approx(known.sum() / (known**2).sum() ** 0.5, abs=1e-3)
-        (scored,) = score_entrants(
+        (scored,) = look_at(
             context, (0, world, 0), [Entrant(Candidate(text, "sweep"))], InProcess()
         )
         assert scored.past.t == pytest.approx(abs(look[f"t_{world}"]), abs=1e-3)
@@ -80,42 +81,49 @@ def test_no_cycle_sweeps_a_formula_twice_and_all_are_free_of_units(context):
     assert not [text for text in texts if context.recall(text).unit_warning]
 
 
-def test_a_pool_takes_what_adds_and_drops_copies_and_what_does_not_pay(context):
-    a, b, c, d = np.random.default_rng(0).normal(0, 12, (4, 1024))
-    blank = Trial(0, 0, 0, 0, "", "", "sweep", "", "volatility", 1, 0.5, 1.0, 1.0, 0, 0, "", ())
+def offered(text, t, values, **figures):
+    blank = Trial(0, 0, 0, 0, text, text, "sweep", "", "volatility", 1, 1.0, 1.0, 1.0, 0, 0, "", ())
+    return Scored(PastTrial(blank._replace(**figures), t, edits=0), values.astype(np.int8), 1.0)
 
-    def scored(text, t, values, **figures):
-        trial = blank._replace(id=text, expression=text, **figures)
-        return Scored(PastTrial(trial, t, edits=0), values.astype(np.int8))
 
-    offered = [
-        scored("volatility_20", 6, a, fitness=-1),
-        scored("volatility_60", 5.5, a + b / 3),
-        scored("momentum_20", 3.7, 0.6 * a + 0.8 * b),
-        scored("momentum_60", 3.5, c, ir=-0.1),
-        scored("reversal_5", 3.2, c, fitness=-0.1),
-        scored("skewness_60", 3, d),
+# Rows of a Hadamard matrix, so that they are exactly uncorrelated.
+A, B, C, D = 20 * hadamard(1024)[1:5]
+
+
+def test_a_pool_weighs_what_pays_by_its_evidence_and_copies_share_a_weight(context):
+    scored = [
+        offered("volatility_20", 9, A),
+        offered("volatility_60", 9, A),
+        offered("momentum_20", 9, B, ir=4.0, fitness=4.0),
+        offered("momentum_60", 9, C, ir=0.1, fitness=-0.5),
+        offered("skewness_60", 3, D),
     ]
-    strong, weak = (pick for _, pick in choose_pool(context, offered, looks=1000))
-    assert (strong.expression, weak.expression) == ("volatility_20", "skewness_60")
-    assert strong.credence == pytest.approx(1 / (1 + 1000 * np.exp(-18)), abs=1e-4)
-    assert weak.credence == pytest.approx(1 / (1 + 1000 * np.exp(-(weak.t**2) / 2)), abs=1e-4)
+    pool = choose_pool(context, 200, scored, looks=1000)
+    sizes = {"momentum_20": 2, "volatility_20": 0.5, "volatility_60": 0.5}
+    sizes["skewness_60"] = (1 + 1000 * np.exp(-4.5)) ** (-1 / 3)
+    expected = {name: size / sum(sizes.values()) for name, size in sizes.items()}
+    assert {x.expression: x.weight for x in pool.picks} == pytest.approx(expected, abs=1e-4)
 
 
-@pytest.mark.parametrize(
-    ("kind", "earned", "lasting"),
-    [(0, None, 0.7), (0, -0.1, None), (1, None, None), (1, 0.1, (200 - 5) / 500 - 500**-0.5)],
-)
-def test_picks_earn_their_weight_from_how_earlier_ones_did(kind, earned, lasting):
-    """Each claims 0.2 a bar, so 10,000 bars weigh 400, beside a weak book's prior of 100."""
+@pytest.mark.parametrize("t", [3, 4.5, 9])
+def test_a_pool_claims_only_what_is_beyond_the_luck_of_its_looks(context, t):
+    scored = [offered("volatility_20", t, A), offered("momentum_20", t, B)]
+    scored.append(offered("volatility_60", t, A))  # a copy is no further evidence
+    credence = choose_pool(context, 200, scored, looks=1000).credence
+    assert credence == pytest.approx(1 / (1 + 1000 * np.exp(-t * t / 2)), abs=1e-4)
+
+
+@pytest.mark.parametrize("earned", [None, -0.1, 0.1])
+def test_picks_earn_their_weight_from_how_earlier_ones_did(earned):
+    """Each claims 0.2 a bar, so 10,000 bars weigh 400, beside a prior of 1 with a weight of 11."""
     empty, added = np.empty(0), np.full(20_000, earned or 0.0)
     added[10_000:] = 9  # not known yet
-    first = PickBook(0, kind, slice(0, 10_000), empty, empty, empty, 1, 0, 0.2, 0.01, added, added)
+    first = PickBook(0, slice(0, 10_000), empty, empty, 1, 0, 0.2, 0.01, added, added)
     second = replace(first, world=1, serves=slice(10_000, 20_000))
-    found = list(stakes([first, second] if earned else [second], world=1, known=10_000))
-    assert [stake.gain for stake in found] == pytest.approx(
-        [lasting * 0.2 - 0.01] if lasting else []
-    )
+    weight = 1 / 0.09 + 400 * bool(earned)
+    lasting = (1 / 0.09 + 400 * (earned or 0) / 0.2) / weight - weight**-0.5
+    gain = expected_gain(second, [first, second] if earned else [second], known=10_000)
+    assert gain == pytest.approx(lasting * 0.2 - 0.01)
 
 
 def test_the_leads_error_is_the_spread_of_the_difference_between_two_irs():

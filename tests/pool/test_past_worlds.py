@@ -205,7 +205,7 @@ def test_a_replay_repeats_the_past_worlds_and_finds_a_pick_that_was_slipped_in(
     study, prices, tmp_path, monkeypatch
 ):
     assert verify(study.location, replay=True).problems == ()
-    pick = Pick(expression=HIDDEN, formula="returns", family="momentum", ir=9, t=9, credence=1)
+    pick = Pick(expression=HIDDEN, formula="returns", family="momentum", ir=9, t=9, weight=1)
 
     def forged(*given):
         found = search_world(*given)

@@ -13,7 +13,15 @@ from evoquant_core.data import Panel
 from evoquant_core.executor import InProcess
 from evoquant_core.expr import names_in
 from evoquant_core.protocol.settings import SearchSettings
-from evoquant_core.search import SearchContext, World, archive, from_table
+from evoquant_core.search import (
+    SearchContext,
+    World,
+    archive,
+    evolve,
+    from_table,
+    to_table,
+    unsigned,
+)
 from evoquant_core.search.breeding import BreedingTask, breed
 from evoquant_core.search.selection import select
 from evoquant_core.search.sketch import no_sketches, similarity
@@ -151,7 +159,7 @@ def test_clones_are_replaced_by_immigrants_from_thin_families(study, ledger):
     crowd = tuple(from_table(ledger[ledger["family"] == "volatility"].dropna().head(80)))
     candidates = breed(context, BreedingTask(World(0, survivors=crowd, clones=25), 0, 1))
     immigrants = [context.grammar.parse(c.text) for c in candidates if c.origin == "immigrant"]
-    assert len(immigrants) >= 8 + 25
+    assert len(immigrants) >= 48
     assert np.mean([context.grammar.family(expr) == "volatility" for expr in immigrants]) < 0.1
 
 
@@ -168,6 +176,42 @@ def test_a_sign_flip_turns_whole_blocks_of_demeaned_labels(study):
     assert not np.array_equal(context.labels(1), context.labels(2), equal_nan=True)
     later = SearchContext.build(study.protocol(1), Panel.from_bars(development_bars(study)))
     assert_array_equal(later.labels(1), context.labels(1))
+
+
+def test_a_null_worlds_trial_earns_the_real_returns_under_its_signs_and_pays_the_real_costs(
+    study, ledger
+):
+    context, trial = arena_of(study), ledger.query("world == 2").nlargest(1, "ir").iloc[0]
+    bars, real = context.splits.development, context.labels(0)
+    members = np.where(context.panel.universe, real, np.nan)[bars]
+    centred = real[bars] - np.nanmean(members, axis=1, keepdims=True)
+    signs = np.sign(np.nansum(context.labels(2)[bars] * centred, axis=1))
+    result = context.book.in_full(context.evaluator.values(context.parse(trial["expression"])))
+    net = pd.Series(signs * result.gross[bars] - sum(result.charges)[bars])
+    net = net[result.held(bars).start - bars.start :]
+    year = study.protocol(0).task.bars_per_year
+    assert trial["ir"] == pytest.approx(net.mean() / net.std() * year**0.5, abs=1e-3)
+
+
+def test_worlds_share_their_blind_formulas_and_each_is_evaluated_once(study, ledger):
+    class Counting(InProcess):
+        formulas = 0
+
+        def map(self, work, context, items):
+            self.formulas += sum(len(getattr(item, "formulas", ())) for item in items)
+            return super().map(work, context, items)
+
+    context, executor = arena_of(study), Counting()
+    worlds, first = evolve(context, [World(n) for n in (-1, 0, 1, 2)], 0, 0, executor)
+    assert executor.formulas < 2 * 80
+    _, second = evolve(context, worlds, 0, 1, executor)
+    blind = {n: set() for n in (-1, 0, 1)}
+    for trial in (x for x in second if x.origin == "immigrant" and x.world < 2):
+        blind[trial.world].add(unsigned(context.parse(trial.expression)))
+    assert len(blind[0] & blind[1]) > len(blind[0]) / 2
+    assert len(blind[0] & blind[-1]) < len(blind[0]) / 10
+    _, alone = evolve(context, [World(2)], 0, 0, InProcess())
+    assert to_table(alone).equals(to_table([trial for trial in first if trial.world == 2]))
 
 
 def test_a_permutation_moves_whole_blocks(noise, tmp_path):

@@ -53,5 +53,30 @@ def test_added_worlds_catch_up_to_the_same_trials_and_verdicts(overtaken):
     assert added.record(1).admitted
 
 
+def test_a_leader_that_another_check_stops_needs_no_more_worlds(planted, tmp_path):
+    settings = {"nulls.max": 49, "evidence.seeds": 2, "checks.generalisation": 99}
+    study = finished_study(tmp_path, planted.prices, overrides=settings)
+    record = study.record(0)
+    leader = max(record.verdicts, key=lambda verdict: verdict.development.ir)
+    assert record.best_ir > max(record.null_bests)
+    assert set(read_ledger(study, repeats=True)["world"]) == {0, 1, 2}
+    assert (leader.outcome, leader.stopped_by.name) == ("rejected", "generalisation")
+    assert {leader.check(name).verdict for name in ("selection", "seeds")} == {"not_applicable"}
+    assert leader.p_value == record.p_selection == 1 / 3
+
+
+def test_the_search_is_repeated_under_other_seeds_once_a_finalist_passes(planted, tmp_path):
+    settings = GROWING | BLIND | {"evidence.seeds": 2}
+    study = finished_study(tmp_path, planted.prices, overrides=settings)
+    assert read_ledger(study, repeats=True)["world"].min() == 0
+    submit(study, {PLANTED: ""})
+    record = run_cycle(study, InProcess())
+    repeats = read_ledger(study, repeats=True).query("world < 0")
+    assert set(repeats.groupby(["cycle", "world"]).size()) == {24}
+    assert len(repeats) == 4 * 24
+    assert record.admitted[0].check("seeds").statistic is not None
+    assert verify(study.location, replay=True).problems == ()
+
+
 def test_a_study_with_added_worlds_and_a_submission_replays(overtaken):
     assert verify(overtaken[0].location, replay=True).problems == ()
