@@ -1,176 +1,137 @@
-"""Where the time of whole cycles goes, under Prefect and Ray.
+"""The time of whole cycles as a user runs them, beside another release's in the same run.
 
-    python benchmarks/cycle.py STUDY --workers 1 2
+    python benchmarks/cycle.py RESULTS.jsonl DATA --earlier OTHER/.venv/bin/evoquant
 
-Each count of workers runs on its own copy of a new study, which is in a folder.
+DATA is the folder of the S&P 500's files. Each figure is that of one `evoquant run`, with its
+servers and its report. It resumes, and `--steps CASE` shows where this release's work goes.
 """
 
 import argparse
-import shutil
+import json
+import re
+import subprocess
+import sys
 import tempfile
-import threading
 import time
 from collections import Counter
-from concurrent.futures import ProcessPoolExecutor
-from contextlib import contextmanager, suppress
-from functools import partial
-from multiprocessing import get_context
 from pathlib import Path
-from unittest.mock import patch
 
-import psutil
+import numpy as np
+import pandas as pd
+from tables import table
 
-from evoquant_core.engine import processor_kind
-from evoquant_core.study.records.ledger import read_ledger
+from evoquant_core.executor import InProcess
+from evoquant_core.protocol import Document
+from evoquant_core.simulation.market import simulate
 from evoquant_core.study.records.store import StudyStore
-from evoquant_tasks.services import ClusterOptions, services
+from evoquant_core.study.run.cycle import run_cycle
 
-CORES = (64, 1000)
-CALL = 0.001
-"""Seconds that the projection charges the driver for each call to a worker."""
+OURS = str(Path(sys.executable).with_name("evoquant"))
+CYCLES = {"S&P 500": 1, "S&P 500, with a leader": 1, "The paper's size": 11}
+TIP_STRENGTH, TIP_BARS = 0.06, 20
 
 
-def timed(seconds: Counter, name: str, function):
-    def wrapper(*arguments, **options):
+class Timing(Document):
+    seconds: float
+    trials: int
+    """The real world's, in all cycles."""
+    null_worlds: int
+    """The most that a cycle ran."""
+    admitted: int
+    head: str
+
+
+def with_tip(prices: pd.DataFrame) -> pd.DataFrame:
+    """Adds a slow column that knows a little of later returns, so that a finalist must pass."""
+    close = prices.pivot(index="timestamp", columns="symbol", values="close")
+    later = (close.shift(-1 - TIP_BARS) / close.shift(-1)).rank(axis=1, pct=True)
+    noise = pd.DataFrame(np.random.default_rng(0).normal(size=close.shape), *close.axes)
+    tip = noise.rolling(TIP_BARS, min_periods=1).sum() / TIP_BARS**0.5
+    tip += TIP_STRENGTH * 12**0.5 * (later - 0.5).fillna(0)
+    return prices.merge(tip.stack().rename("tip").reset_index())
+
+
+def options_of(case: str, data: Path, folder: Path) -> list[str]:
+    """Of `init`."""
+    own, prices = folder / "prices.parquet", data / "us_sp500_daily.parquet"
+    if case == "The paper's size":
+        simulate(assets=482, bars=270, seed=0).prices.to_parquet(own)
+        return ["--data", str(own)]
+    if case != "S&P 500":
+        with_tip(pd.read_parquet(prices)).to_parquet(prices := own)
+    files = {"data": prices, "universe": data / "us_sp500_membership.csv"}
+    files["sectors"] = data / "us_sp500_sectors.csv"
+    return [*(f"--{name}={path}" for name, path in files.items()), "--holdout-start=2022-03-01"]
+
+
+def call(*words: object) -> None:
+    subprocess.run(list(map(str, words)), check=True, stdout=subprocess.DEVNULL)
+
+
+def timing(command: str, case: str, workers: int, data: Path) -> Timing:
+    with tempfile.TemporaryDirectory() as folder:
+        location = Path(folder, "study")
+        call(command, "init", location, *options_of(case, data, Path(folder)))
         started = time.perf_counter()
-        try:
-            return function(*arguments, **options)
-        finally:
-            seconds[name] += time.perf_counter() - started
-
-    return wrapper
-
-
-def on_worker(work, context, item):
-    """The engine's time is that of evaluating and trading the search's trials."""
-    from evoquant_core.engine import Evaluator
-    from evoquant_core.portfolio.fast.book import FastBacktest
-
-    seconds, each = Counter(), Evaluator.each
-    kind = "engine" if work.__name__ == "_evaluate" else "uncounted"
-
-    def timed_each(evaluator, formulas):
-        return iter(partial(timed(seconds, kind, next), each(evaluator, formulas), None), None)
-
-    with (
-        patch.object(Evaluator, "each", timed_each),
-        patch.object(FastBacktest, "track", timed(seconds, kind, FastBacktest.track)),
-        patch.object(FastBacktest, "both_ways", timed(seconds, kind, FastBacktest.both_ways)),
-    ):
-        searching = work.__module__.startswith("evoquant_core.search")
-        return timed(seconds, "search" if searching else "gates", work)(context, item), seconds
-
-
-def most_pieces(work, items) -> int:
-    """What the work would be cut into, given workers enough."""
-    if work.__name__ == "_evaluate":
-        return sum(len(batch.candidates) for batch in items)
-    return sum(len(one.finalists) for one in items) if work.__name__ == "_hear" else len(items)
-
-
-class TimedPool:
-    def __init__(self, pool, seconds: Counter) -> None:
-        self._pool, self._seconds = pool, seconds
-
-    def __getattr__(self, name: str):
-        return getattr(self._pool, name)
-
-    def map(self, work, context, items):
-        found = timed(self._seconds, "map", self._pool.map)(
-            partial(on_worker, work), context, items
+        call(command, "run", location, "--cycles", CYCLES[case], "--workers", workers)
+        seconds, study = time.perf_counter() - started, StudyStore.open(location)
+        return Timing(
+            seconds=seconds,
+            trials=sum(record.trials for record in study.records()),
+            null_worlds=max(len(record.null_bests) for record in study.records()),
+            admitted=len(study.library()),
+            head=study.history.head,
         )
-        spent = sum((seconds for _, seconds in found), Counter())
-        self._seconds.update(spent)
-        for cores in CORES if items else ():
-            width = min(cores, most_pieces(work, items))
-            self._seconds[cores] += (spent["search"] + spent["gates"]) / width + CALL * width
-        return [result for result, _ in found]
 
 
-@contextmanager
-def watched(sizes: list[int]):
-    """Samples the proportional set size of this process and all below it."""
-    done = threading.Event()
+def steps_table(case: str, data: Path) -> str:
+    """Processor time by step, in one process."""
+    seconds = Counter()
 
-    def watch() -> None:
-        while not done.wait(20):
-            with suppress(psutil.Error):
-                family = [psutil.Process(), *psutil.Process().children(recursive=True)]
-                sizes.append(sum(process.memory_full_info().pss for process in family))
+    def step(name, work):
+        started, result = time.process_time(), work()
+        seconds[re.sub(r" \d+( to \d+)?", "", name)] += time.process_time() - started
+        return result
 
-    threading.Thread(target=watch, daemon=True).start()
-    yield
-    done.set()
-
-
-def measure(location: str, workers: int, cycles: int) -> tuple[Counter, int]:
-    seconds, sizes, started = Counter(), [0], time.perf_counter()
-    with watched(sizes), services(ClusterOptions(workers)) as pool:
-        from evoquant_flows import Runtime, running_on, study
-        from evoquant_tasks import artifacts
-
-        def step(name, work, as_task=study.as_task):
-            return timed(seconds, "task", as_task)(name, timed(seconds, "step", work))
-
-        with (
-            patch.object(study, "as_task", step),
-            patch.object(study, "run_cycle", timed(seconds, "cycle", study.run_cycle)),
-            patch.object(artifacts, "file_report", timed(seconds, "cycle", artifacts.file_report)),
-            running_on(Runtime(TimedPool(pool, seconds))),
-        ):
-            timed(seconds, "flow", study.study_flow)(location, cycles)
-    seconds["wall"] = time.perf_counter() - started
-    return seconds, max(sizes)
+    with tempfile.TemporaryDirectory() as folder:
+        call(OURS, "init", location := Path(folder, "study"), *options_of(case, data, Path(folder)))
+        for _ in range(CYCLES[case]):
+            run_cycle(StudyStore.open(location), InProcess(), step)
+    return table(["Step", "Seconds"], [[name, f"{x:.1f}"] for name, x in seconds.most_common()])
 
 
-def report(seconds: Counter, workers: int) -> None:
-    busy, tasks = seconds["search"] + seconds["gates"], seconds["task"] - seconds["step"]
-    orchestration = {
-        "starting and stopping servers": seconds["wall"] - seconds["flow"],
-        "Prefect": seconds["flow"] - seconds["cycle"] + tasks,
-        "Ray and idle workers": seconds["map"] - busy / workers,
-    }
-    driver = seconds["cycle"] - tasks - seconds["map"]
-    parts = {
-        "engine": seconds["engine"] / workers,
-        "the rest of the search": (seconds["search"] - seconds["engine"]) / workers,
-        "gates, review and report": seconds["gates"] / workers,
-        "driver alone": driver,
-    }
-    for name, part in (parts | orchestration).items():
-        print(f"  {name:30}{part:7.1f} s {part / seconds['wall']:6.1%}")
-    print(f"  Orchestration is {sum(orchestration.values()) / seconds['wall']:.1%} of the time.")
-    print(f"  All work is {(busy + driver) / seconds['engine']:.2f} times the engine's.")
-    serial = driver + orchestration["Prefect"]
-    projected = ", ".join(f"{serial + seconds[cores]:.0f} s on {cores:,}" for cores in CORES)
-    print(f"  {serial / (serial + busy):.1%} is serial. Projected, with servers up: {projected}.")
+def report(found: dict[tuple[str, str, int], Timing]) -> str:
+    def row(case: str, release: str, workers: int) -> list[str]:
+        one, base = found[case, release, workers], found.get((case, "this", 2))
+        ratio = f"{one.seconds / base.seconds:.2f}" if base else ""
+        counts = f"{one.trials:,}", one.null_worlds, one.admitted
+        return list(map(str, (case, release, workers, *counts, f"{one.seconds:.0f}", ratio)))
+
+    headers = ["Study", "Release", "Workers", "Real trials", "Null worlds", "Admitted", "Seconds"]
+    return table([*headers, "Ratio"], [row(*key) for key in sorted(found)])
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("study", type=Path)
-    parser.add_argument("--workers", type=int, nargs="+", default=[2])
-    parser.add_argument("--cycles", type=int, default=1)
-    options = parser.parse_args()
-    print(processor_kind())
-    walls, heads = [], set()
-    for workers in options.workers:
-        with tempfile.TemporaryDirectory() as folder:
-            copy = str(shutil.copytree(options.study, Path(folder, "study")))
-            # Ray keeps its first token for as long as a process lasts.
-            with ProcessPoolExecutor(1, get_context("fork")) as fresh:
-                seconds, memory = fresh.submit(measure, copy, workers, options.cycles).result()
-            study = StudyStore.open(copy)
-            trials = sum(len(read_ledger(study, c, repeats=True)) for c in range(options.cycles))
-            heads.add(study.history.head)
-        walls.append(seconds["wall"])
-        print(
-            f"{workers} worker(s): {trials:,} trials in {walls[-1]:.0f} s and "
-            f"{memory / 2**30:.1f} GB, {walls[0] / walls[-1]:.2f} times as fast as the first"
-        )
-        report(seconds, workers)
-    print(f"The runs gave {len(heads)} distinct ledger(s).")
+def read(path: Path) -> dict[tuple[str, str, int], Timing]:
+    lines = map(json.loads, path.read_text().splitlines())
+    return {tuple(key): Timing.model_validate(one) for key, one in lines}
 
 
 if __name__ == "__main__":
-    main()
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("results", type=Path)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("--earlier", help="another release's `evoquant`")
+    parser.add_argument("--cases", nargs="+", choices=CYCLES, default=list(CYCLES))
+    parser.add_argument("--steps", choices=CYCLES)
+    given = parser.parse_args()
+    if given.steps:
+        sys.exit(print(steps_table(given.steps, given.data)))
+    given.results.touch()
+    commands = {"this": OURS, "earlier": given.earlier}
+    runs = [(case, name, 2) for case in given.cases for name in commands if commands[name]]
+    for case, release, workers in [*runs, *[("S&P 500", "this", 1)] * ("S&P 500" in given.cases)]:
+        if (case, release, workers) not in read(given.results):
+            one = timing(commands[release], case, workers, given.data)
+            with given.results.open("a") as file:
+                print(json.dumps([(case, release, workers), one.model_dump()]), file=file)
+    print(report(read(given.results)))

@@ -19,6 +19,8 @@ from .scoring import DECIMALS, Scored, evidence
 
 _TEMPERING = 3
 """A pick's weight follows this root of its credence, since no formula is exactly the true one."""
+_ODDS_AGAINST = 4
+"""Before any evidence, that even one of the looks is a true edge."""
 _WORST_FOLD = 0.25
 """The part of a pick's worth that is its fitness. The rest is its net IR."""
 _CROWDED = 0.7
@@ -57,7 +59,7 @@ def choose_pool(context: PoolContext, cut: int, traded: Sequence[Scored], looks:
     if not paying:
         return Pool(cut=cut, picks=(), credence=0)
     sketches, ts = np.array([one.sketch for one in paying]), np.array([x.past.t for x in paying])
-    credences = expit(np.array([one.past.evidence for one in paying]) - math.log(looks))
+    credences = np.array([_credence(one.past.evidence, looks) for one in paying])
     crowds = ((similarity(sketches) - _CROWDED).clip(0) / (1 - _CROWDED)).sum(axis=1).clip(1)
     weights = credences ** (1 / _TEMPERING) * np.sqrt(list(map(_worth, paying))) / crowds
     weights /= weights.sum()
@@ -97,7 +99,11 @@ def _edges(scored: Sequence[Scored], values: Floats, looks: int) -> Iterator[flo
         if (t := min(added, one.past.t)) >= _LEAST_T:
             basis = np.vstack([basis, (own - loadings @ basis) / new**0.5])
             ts = np.append(ts, added)
-            yield t * float(expit(evidence(t, one.past.edits) - math.log(looks)))
+            yield t * _credence(evidence(t, one.past.edits), looks)
+
+
+def _credence(evidence: float, looks: int) -> float:
+    return float(expit(evidence - math.log(_ODDS_AGAINST * looks)))
 
 
 def _worth(one: Scored) -> float:

@@ -100,7 +100,7 @@ def test_a_pool_weighs_what_pays_by_its_evidence_and_copies_share_a_weight(conte
     ]
     pool = choose_pool(context, 200, scored, looks=1000)
     sizes = {"momentum_20": 2, "volatility_20": 0.5, "volatility_60": 0.5}
-    sizes["skewness_60"] = (1 + 1000 * np.exp(-4.5)) ** (-1 / 3)
+    sizes["skewness_60"] = (1 + 4000 * np.exp(-4.5)) ** (-1 / 3)
     expected = {name: size / sum(sizes.values()) for name, size in sizes.items()}
     assert {x.expression: x.weight for x in pool.picks} == pytest.approx(expected, abs=1e-4)
 
@@ -110,7 +110,7 @@ def test_a_pool_claims_only_what_is_beyond_the_luck_of_its_looks(context, t):
     scored = [offered("volatility_20", t, A), offered("momentum_20", t, B)]
     scored.append(offered("volatility_60", t, A))  # a copy is no further evidence
     credence = choose_pool(context, 200, scored, looks=1000).credence
-    assert credence == pytest.approx(1 / (1 + 1000 * np.exp(-t * t / 2)), abs=1e-4)
+    assert credence == pytest.approx(1 / (1 + 4000 * np.exp(-t * t / 2)), abs=1e-4)
 
 
 @pytest.mark.parametrize("earned", [None, -0.1, 0.1])
