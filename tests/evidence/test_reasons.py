@@ -21,7 +21,7 @@ def test_a_loss_after_costs_comes_before_the_test_of_luck():
 
 
 def test_a_failure_comes_before_a_lack_of_data():
-    verdict = judge(panel=market(np.where(CLOCK < 75, -EDGE, EDGE) * A), null_bests=(1.0,) * 3)
+    verdict = judge(panel=market(np.where(CLOCK < 75, -EDGE, EDGE) * A), settings={"nulls.max": 5})
     assert [check.name for check in verdict.reasons] == ["generalisation", "selection"]
 
 

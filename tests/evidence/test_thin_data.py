@@ -31,7 +31,6 @@ GAPS = [
     ("liquidity", "Under half", lambda: judge("a", market(volume=np.where(COLUMN < 6, 1, NAN)))),
     ("sectors", "Under half", lambda: judge("a", market(sectors=np.where(COLUMN < 2, COLUMN, -1)))),
     ("selection", "nulls.max is 5", lambda: judge(settings={"nulls.count": 5, "nulls.max": 5})),
-    ("selection", "19 null worlds; 3 ran", lambda: judge(null_bests=(1.0,) * 3)),
     ("profit", "No null world", lambda: judge(null_gross=(NAN,) * 19)),
     ("deflated_sharpe", "no valid trial", lambda: judge(trial_deviation=NAN)),
     ("backtest_overfitting", "no valid trial", lambda: judge(overfitting=NAN)),

@@ -50,7 +50,8 @@ def test_case_1_a_failed_search_is_redirected(tmp_path):
     flows = np.random.default_rng(0).normal(size=(len(prices), 70))
     prices = prices.join(pd.DataFrame(flows).add_prefix("flow_"))
     settings = LENIENT | {"search.population": 40, "search.generations": 1, "loop.knowledge": False}
-    settings |= {"portfolio.cost_bps": 0}
+    # Momentum is correlated with skewness, so it would predict too.
+    settings |= {"portfolio.cost_bps": 0, "terminals.exclude": ["momentum"]}
     reviewed, left = (
         finished_study(tmp_path / str(on), prices, 2, overrides=settings | {"loop.review": on})
         for on in (True, False)
