@@ -26,6 +26,7 @@ from evoquant_core.validation.splits import Splits
 from live.markets import bars
 from support import (
     BLIND,
+    BRIEF,
     LENIENT,
     MARKUP,
     PLANTED,
@@ -89,6 +90,22 @@ def test_it_opens_with_the_answer_and_leads_to_every_finalist(admitting, visit, 
         assert f"Net IR\n{verdict.development.ir:z.2f}\n± " in shown
         assert page.evaluate("document.documentElement.scrollWidth") <= width
         page.go_back()
+
+
+def test_no_table_is_wider_than_a_phone(planted, visit, tmp_path):
+    """The page itself fits even if one is, since the table then scrolls inside its card."""
+    overrides = BRIEF | LENIENT | {"alpha.models": "ridge", "search.generations": 1}
+    study = new_study(tmp_path / "study", planted.prices, overrides, {"sectors": planted.sectors})
+    submit(study, {PLANTED: ""})
+    run_cycle(study, InProcess())
+    page = visit(study, 360)
+    page.evaluate("document.querySelectorAll('details').forEach(one => one.open = true)")
+    spare = """[...document.querySelectorAll('table')].filter(one => one.offsetParent)
+        .map(one => one.parentElement.clientWidth - one.offsetWidth)"""
+    in_summary = page.evaluate(spare)
+    assert page.locator("main table.wide").count() >= 4
+    page.locator("main a[href^='#f-']").first.click()
+    assert min(in_summary + page.evaluate(spare)) >= -1
 
 
 def test_holdout_figures_appear_only_after_an_opening(admitting, visit, tmp_path):
