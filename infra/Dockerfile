@@ -33,6 +33,7 @@ ENV HOME=/srv/home \
     PREFECT_CLOUD_ENABLE_ORCHESTRATION_TELEMETRY=false \
     RAY_USAGE_STATS_ENABLED=0 \
     RAY_USAGE_STATS_REPORT_URL=disabled \
+    RAY_ENABLE_AUTO_CONNECT=0 \
     RAY_ENABLE_UV_RUN_RUNTIME_ENV=0
 # With gRPC's fork handlers on, Ray Client's server now and then dies as a driver connects.
 ENV GRPC_ENABLE_FORK_SUPPORT=0

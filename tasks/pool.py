@@ -198,7 +198,8 @@ class RayPool:
         self._dismiss(hand)
 
     def _dismiss(self, hand: _Actor) -> None:
-        ray.kill(hand.actor)
+        if ray.is_initialized():  # or the cluster has gone, and its actors with it
+            ray.kill(hand.actor)
         self._hands.remove(hand)
 
     def _wait_on(self, seconds: float) -> None:

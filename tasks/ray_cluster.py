@@ -102,7 +102,7 @@ def _keeping_sigterm() -> Iterator[None]:
     try:
         yield
     finally:
-        if threading.current_thread() is threading.main_thread():
+        if ours is not None and threading.current_thread() is threading.main_thread():
             signal.signal(signal.SIGTERM, ours)
 
 
@@ -124,7 +124,11 @@ def joined_cluster(address: str) -> Iterator[None]:
                 "outside the cluster, use ray://HOST:10001."
             ) from None
         yield
-    except (ConnectionError, grpc.RpcError, ray.exceptions.RpcError):
+    except Exception as error:
+        # What Ray raises depends on which call finds the connection closed.
+        broken = isinstance(error, ConnectionError | grpc.RpcError | ray.exceptions.RpcError)
+        if isinstance(error, EvoQuantError) or (ray.is_initialized() and not broken):
+            raise
         raise EvoQuantError(
             f"The Ray cluster at {address} has gone. Run again once it is back; the study resumes."
         ) from None

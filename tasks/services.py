@@ -78,11 +78,13 @@ def services(
 @contextmanager
 def _without_collecting() -> Iterator[None]:
     """Importing makes many objects and no garbage, and Python would search them again and again."""
+    collecting = gc.isenabled()
     gc.disable()
     try:
         yield
     finally:
-        gc.enable()
+        if collecting:
+            gc.enable()
 
 
 @contextmanager

@@ -30,12 +30,9 @@ def build() -> Build:
 
 def warm_up() -> None:
     """Does now, while other processes start, what the first step would wait for."""
-    gc.disable()  # importing makes many objects and no garbage
     import_module("evoquant_core.study.run.cycle")
     # The first kernel takes a hundred times as long to load as each later one.
     native(KERNELS["add"].function)
-    gc.freeze()
-    gc.enable()
 
 
 class Worker:
@@ -49,7 +46,10 @@ class Worker:
         """The driver's extensions come as they are, so no node needs a copy."""
         for extension in files:
             extensions.adopt(extension)
+        gc.disable()  # importing makes many objects and no garbage
         warm_up()
+        gc.freeze()
+        gc.enable()
         return build()
 
     def run(self, work: Callable[[Any, Item], Result], boxed: list[Any], item: Item) -> Result:
