@@ -109,6 +109,7 @@ class CheckContext:
 
     @cached_property
     def longer_returns(self) -> dict[int, Matrix]:
+        self._finalist = None  # Compounding takes more room than any check, so it gets that too.
         view, delay = MarketView.of(self.context.panel), self.context.book.rules.delay
         return {bars: view.forward_returns(delay, bars)[self.bars] for bars in HORIZONS}
 

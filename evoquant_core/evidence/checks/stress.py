@@ -67,10 +67,11 @@ def metrics(factor: FactorAnalysis) -> Measurement | NoMeasurement:
 @check(">=", "Metric-Fragile", "isolated_horizon", "L4")
 def horizons(factor: FactorAnalysis) -> Measurement:
     """The least share of its IC for one bar that is left against returns over 2, 3 and 5 bars."""
-    market, scores = factor.market, factor.values[factor.bars]
+    market, longer = factor.market, factor.market.longer_returns
+    scores = factor.values[factor.bars]
     ics = {
         f"{bars} bars": mean_where_defined(correlate(scores, labels, market.universe))
-        for bars, labels in market.longer_returns.items()
+        for bars, labels in longer.items()
     }
     own = factor.finalist.development.ic or 0
     if factor.book.rules.horizon > 1:

@@ -17,8 +17,10 @@ _FIXED_MB = 900
 """Python and its libraries, and the rows of the built-in inputs that LightGBM learns from."""
 _FIELD_MB = 3
 """Those rows of one more input."""
-_MATRICES = 40
+_MATRICES = 44
 """The market's, the laid-out fields, and those of one formula and its checks."""
+_NULL_MATRICES = 7
+"""The returns and labels of a null world that cannot share the real world's backtest."""
 _CACHES = 2
 """One of the parts that formulas share, and one of the factors that finalists are compared with."""
 
@@ -44,7 +46,8 @@ def within_memory(settings: _Settings, panel: Panel) -> _Settings:
 
 def _least_mb(settings: Settings, panel: Panel) -> int:
     matrix_mb = 4 * len(panel.timestamps) * math.ceil(_assets(panel) / LANES) * LANES / 2**20
-    matrices = _MATRICES + len(settings.evidence.carriers)
+    own_nulls = settings.nulls.scheme != "sign_flip" or settings.portfolio.horizon > 1
+    matrices = _MATRICES + own_nulls * _NULL_MATRICES + len(settings.evidence.carriers)
     return _FIXED_MB + _FIELD_MB * len(panel.fields) + math.ceil(matrices * matrix_mb)
 
 

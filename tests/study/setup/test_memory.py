@@ -8,7 +8,7 @@ from evoquant_core.study.setup.memory import budget_mb
 from support import new_study
 
 LEAST = 900 + 3 * 5 + 2
-"""Five fields, and forty matrices of 320 bars by 32 columns, which take 1.6 MB."""
+"""Five fields, and 44 matrices of 320 bars by 32 columns, which take 1.7 MB."""
 
 
 @pytest.mark.parametrize(
