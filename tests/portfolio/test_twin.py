@@ -108,3 +108,13 @@ def test_a_book_that_starts_late_has_the_same_figures_from_then_on(weights, reba
         assert np.isnan(part.ic[:20]).all()
         for figure in ("after_costs", "turnover", "ic", "scored"):
             assert_array_equal(getattr(part, figure)[45:], getattr(full, figure)[45:], figure)
+
+
+def test_a_late_book_opens_before_a_halt_that_lasts_into_its_bars():
+    fields = {name: values.copy() for name, values in random_fields(0, gaps=0).items()}
+    fields["close"][30:50, 0] = np.nan
+    panel = panel_of(**fields)
+    book = FastBacktest(panel, configure("equity-daily", {}))
+    whole, late = (one.track(panel.fields["x"]) for one in (book, book.starting_at(45)))
+    assert not late.turnover[:20].any()
+    assert_array_equal(late.after_costs[45:], whole.after_costs[45:])

@@ -65,11 +65,17 @@ class FastBacktest:
     def starting_at(self, bar: int) -> "FastBacktest":
         """The same book, for a caller that reads no figure before `bar`, and so quicker.
 
-        It opens just early enough to hold its usual targets by then. Its figures from `bar` on are
-        the whole book's, unless a trade was already blocked when it opened.
+        It opens just early enough to hold its usual targets on the last earlier bar on which no
+        position can be stuck. Its figures from `bar` on are therefore the whole book's.
         """
-        book, decided = self._copy(), np.flatnonzero(self.backtest.schedule[:bar])
-        book.first_bar = max(int(decided.max(initial=0)) + 1 - self.rules.smoothing, 0)
+        book, backtest, span = self._copy(), self.backtest, self.rules.smoothing
+        held = np.zeros(self.universe.shape[1], np.bool_)
+        for t in range(bar):
+            held &= ~backtest.written_off[t]
+            if backtest.schedule[t]:
+                held &= backtest.no_buying[t] | backtest.no_selling[t]
+                book.first_bar = book.first_bar if held.any() else max(t + 1 - span, 0)
+                held |= self.universe[max(t + 1 - span, 0) : t + 1].any(axis=0)
         return book
 
     def unranked(self) -> "FastBacktest":
