@@ -1,6 +1,6 @@
 """What follows from a cycle's verdicts: its library's books, and its factors' frozen form."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 import pandas as pd
@@ -52,7 +52,10 @@ def freeze_factor(context: SearchContext, verdict: Verdict, cycle: int, digest: 
 
 
 def additions(
-    context: SearchContext, record: pd.DataFrame, verdicts: Sequence[Verdict]
+    context: SearchContext,
+    record: pd.DataFrame,
+    verdicts: Sequence[Verdict],
+    submitted: Collection[str],
 ) -> tuple[Addition, ...]:
     """The admitted and the submitted formulas, each beside the alpha model's `record`."""
     tested = record["long_short" if "long_short" in record else "net"].to_numpy()
@@ -69,4 +72,8 @@ def additions(
             **untested_addition(own, tested, context.protocol.task.bars_per_year),
         )
 
-    return tuple(addition(one) for one in verdicts if one.outcome == "admitted" or one.external)
+    return tuple(
+        addition(one)
+        for one in verdicts
+        if one.outcome == "admitted" or one.external or one.expression in submitted
+    )

@@ -33,6 +33,8 @@ class Shortlist:
     untried: tuple[Candidate, ...]
     """The entries that evolution did not try. Each now counts as a trial."""
     declared: int
+    submitted: frozenset[str]
+    """The entries that researchers submitted, whether or not the search found them too."""
 
     @property
     def matched(self) -> int:
@@ -89,7 +91,7 @@ def select_finalists(
             if text not in tried:
                 untried.append(candidate(text, "promoted", parent.expression))
     claimed = (entry._replace(stated=signs.get(text, 0)) for text, entry in entries.items())
-    return Shortlist(tuple(claimed), tuple(untried), nominees.declared)
+    return Shortlist(tuple(claimed), tuple(untried), nominees.declared, frozenset(externals))
 
 
 def _has_unknown_past(protocol: Protocol, text: str) -> bool:

@@ -33,7 +33,7 @@ _OF_OTHER_WORLDS = ("selection", "profit", "seeds")
 """The checks that wait for the null worlds, or for the repeats under other seeds."""
 
 
-class Examination(NamedTuple):
+class CheckedFinalists(NamedTuple):
     """The finalists, simplest first, and the checks that each has met alone."""
 
     finalists: Sequence[ScoredFinalist]
@@ -55,18 +55,21 @@ def examine(
     entries: Sequence[ShortlistEntry],
     selection: SelectionStats,
     executor: Executor,
-) -> Examination:
+) -> CheckedFinalists:
     """Every finalist meets every check that needs no library, against the worlds so far."""
     finalists = simplest_first(
         executor.map(score_finalist, context, entries), context.protocol.ir_error
     )
     if not finalists:
-        return Examination((), {})
-    return Examination(finalists, _fan_out(context, _batch_of(finalists, selection), executor))
+        return CheckedFinalists((), {})
+    return CheckedFinalists(finalists, _fan_out(context, _batch_of(finalists, selection), executor))
 
 
 def admit(
-    context: SearchContext, examined: Examination, selection: SelectionStats, executor: Executor
+    context: SearchContext,
+    examined: CheckedFinalists,
+    selection: SelectionStats,
+    executor: Executor,
 ) -> tuple[Verdict, ...]:
     """Decides by all the worlds that ran. Of two with the same positions, the first is taken."""
     if not (finalists := examined.finalists):

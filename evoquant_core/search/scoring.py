@@ -15,7 +15,7 @@ from .sketch import Sketches, no_sketches
 from .trials import Trial
 
 
-class _Entry(NamedTuple):
+class _Slot(NamedTuple):
     """A place that a formula has in a world's generation."""
 
     world: int
@@ -24,10 +24,10 @@ class _Entry(NamedTuple):
     parents: str
 
 
-_Formula = tuple[str, list[_Entry]]
+_Formula = tuple[str, list[_Slot]]
 
 
-class _Batch(NamedTuple):
+class _TrialBatch(NamedTuple):
     cycle: int
     generation: int
     formulas: Sequence[_Formula]
@@ -41,13 +41,13 @@ def score_candidates(
     executor: Executor,
 ) -> dict[int, tuple[list[Trial], Sketches]]:
     """Each world's trials by slot, with a sketch of each."""
-    entries: dict[tuple[int, str], list[_Entry]] = defaultdict(list)
+    entries: dict[tuple[int, str], list[_Slot]] = defaultdict(list)
     for world, own in candidates.items():
         traded_in = context.traded_in(world)
         for slot, (text, origin, parents) in enumerate(own):
-            entries[traded_in, text].append(_Entry(world, slot, origin, parents))
+            entries[traded_in, text].append(_Slot(world, slot, origin, parents))
     formulas = [(text, own) for (_, text), own in entries.items()]
-    parts = [_Batch(cycle, generation, part) for part in batches(formulas, executor.width)]
+    parts = [_TrialBatch(cycle, generation, part) for part in batches(formulas, executor.width)]
     results = executor.map(_evaluate, context, parts)
 
     sketches = np.concatenate([no_sketches(), *(own for _, own in results)])
@@ -64,7 +64,7 @@ def score_candidates(
     }
 
 
-def _evaluate(context: SearchContext, batch: _Batch) -> tuple[list[list[Trial]], Sketches]:
+def _evaluate(context: SearchContext, batch: _TrialBatch) -> tuple[list[list[Trial]], Sketches]:
     formulas = context.recall(text for text, _ in batch.formulas)
     evaluated = zip(batch.formulas, formulas, context.development_scores(formulas), strict=True)
     trials, samples = [], []

@@ -55,7 +55,7 @@ def read_ledger(study: StudyStore, cycle: int | None = None, repeats: bool = Fal
 
 
 def past_ledger(study: StudyStore, cycle: int | None = None) -> pd.DataFrame:
-    """The past worlds' trials, of which only the leaders were traded. `world` counts them from the earliest cut."""
+    """The past worlds' trials. Only the leaders were traded. World 0 has the earliest cut."""
     digests = [commit.objects["past trials"] for commit in study.commits("past world", cycle)]
     tables = [table for table in map(study.objects.get_table, digests) if len(table)]
     return pd.concat(tables, ignore_index=True) if tables else pd.DataFrame()

@@ -44,6 +44,11 @@ def record_of(
         if verdict.outcome == "admitted"
     }
     tested = model.tables.get("returns") if model else None
+    added = (
+        additions(context, study.objects.get_table(tested), verdicts, shortlist.submitted)
+        if tested
+        else ()
+    )
     return CycleRecord(
         cycle=cycle,
         protocol=digest,
@@ -64,7 +69,7 @@ def record_of(
         processor=" + ".join(sorted({processor_kind(), *runner.executor.processors})),
         version=__version__,
         alpha_model=put(model) if model else None,
-        additions=additions(context, study.objects.get_table(tested), verdicts) if tested else (),
+        additions=added,
     )
 
 
