@@ -32,6 +32,7 @@ from support import BRIEF, LENIENT, PLANTED, SMALL, finished_study, new_study, w
 pytestmark = pytest.mark.service
 
 ONE = SMALL | LENIENT | {"nulls.max": 3, "task.max_cycles": 1, "books.kinds": ["equal_weight"]}
+ONE |= {"search.population": 60}  # enough to find a factor that the holdout confirms
 LONG = {"search.generations": 50, "search.population": 12, "admission.finalists": 1}
 LONG |= {"compute.max_workers": 3}
 QUICK = BRIEF | {"alpha.models": "ridge", "pool.size": 0, "search.population": 12}
