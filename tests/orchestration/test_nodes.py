@@ -69,6 +69,9 @@ with environment(PRIVATE | {"RAY_TMPDIR": str(scratch)}), on_loopback():
         on_both_nodes((name, development_panel(study)))
     seen["later"], seen["matrix"] = received() - seen["first"], len(close)
     seen["fields"] = len(development_panel(study).fields)
+    # A context with no panel lets those go, so that the cycle has to send its own.
+    pool.map(max, 0, [1])
+    seen["copies"] = 0
     run_cycle(study, pool)
     file_report(study, pool)
     ray.shutdown()
@@ -102,7 +105,7 @@ def test_a_node_receives_a_panel_once_however_often_it_is_loaded(seen):
 
 def test_the_contexts_of_a_cycle_share_one_copy_of_the_panel(seen):
     assert set(seen["contexts"]) >= {"SearchContext", "PoolContext", "TearsheetBuilder"}
-    assert seen["copies"] == 1
+    assert seen["copies"] == 1, seen["contexts"]
 
 
 def test_two_nodes_give_the_study_of_one_process(seen, location, prices, tmp_path):
