@@ -14,13 +14,15 @@ pytestmark = pytest.mark.service
 
 SIZE = BRIEF | {"alpha.models": "ridge", "search.population": 16, "search.generations": 2}
 SCRIPT = """
-import json, shutil, sys, zlib
+import json, sys, zlib
 from evoquant_tasks.environment import PRIVATE, environment
+from evoquant_tasks.janitor import janitor
 from evoquant_tasks.ray_cluster import new_scratch, on_loopback, private_nodes
 
 scratch = new_scratch()
 (scratch / "ray").mkdir()  # where a test cluster notes its address
-with environment(PRIVATE | {"RAY_TMPDIR": str(scratch)}), on_loopback():
+settings = PRIVATE | {"RAY_TMPDIR": str(scratch)}
+with janitor(scratch) as hand_over, environment(settings), on_loopback():
     import ray
     from ray._private.internal_api import node_stats
     from ray.cluster_utils import Cluster
@@ -35,6 +37,7 @@ with environment(PRIVATE | {"RAY_TMPDIR": str(scratch)}), on_loopback():
         cluster.add_node(num_cpus=1, include_dashboard=False, temp_dir=str(scratch))
         far = cluster.add_node(num_cpus=1)
     ray.init(address=cluster.address, log_to_driver=False)
+    hand_over()
     study = StudyStore.open(sys.argv[1])
     close = development_panel(study).fields["close"].tobytes()
     checksum = zlib.crc32(close)
@@ -76,7 +79,6 @@ with environment(PRIVATE | {"RAY_TMPDIR": str(scratch)}), on_loopback():
     file_report(study, pool)
     ray.shutdown()
     cluster.shutdown()
-shutil.rmtree(scratch, ignore_errors=True)
 print(json.dumps(seen))
 """
 
