@@ -88,7 +88,6 @@ def main() -> None:
     for own in from_command_line(__doc__, {Design("greedy"): 200}, run, SearchOutcome).values():
         found = list(own.values())
         print(f"Admitted anything: {Proportion.among([any(one.admitted) for one in found])}")
-        print(f"Beat the null worlds: {Proportion.among([bool(one.failed) for one in found])}")
         print(f"Plain rule: {Proportion.among([one.plain for one in found])}")
 
 

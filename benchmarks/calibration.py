@@ -22,24 +22,20 @@ from evoquant_core.simulation.studies import SearchOutcome, run_simulated_study
 from evoquant_core.validation.streams import stream
 
 PRESET = "equity-daily"
-COMMON = {"books.kinds": (), "evidence.seeds": 1, "search.generations": 2}
+COMMON = {"books.kinds": (), "evidence.seeds": 0, "search.generations": 2}
 NO_LOOP = {"loop.lifecycle": False, "loop.review": False, "loop.knowledge": False}
 NOISE = {"search.population": 30, "portfolio.cost_bps": 0}
 POWER = {"search.population": 150, "portfolio.cost_bps": 0}
 
 
 STUDIES = {
-    Design("simulated"): 100,
-    Design("real"): 100,
-    Design("break-even"): 200,
-    Design("survivors"): 100,
-    Design("planted", sharpe=3): 60,
-    Design("simulated", cycles=5): 150,
-    Design("real", cycles=5): 50,
-    Design("break-even", cycles=5): 100,
-    Design("simulated", cycles=11): 100,
+    Design("simulated"): 50,
+    Design("real"): 50,
+    Design("break-even"): 50,
+    Design("survivors"): 50,
+    Design("simulated", cycles=5): 50,
+    Design("planted", sharpe=3): 24,
     Design("planted", sharpe=2): 24,
-    Design("planted", sharpe=1.5): 24,
 }
 
 
@@ -93,7 +89,7 @@ def main() -> None:
     results = outcomes(
         given.results, STUDIES, None if given.report else partial(run, given), SearchOutcome
     )
-    print(*report(results, formulas()), sep="\n\n")
+    print(*report(results), sep="\n\n")
 
 
 if __name__ == "__main__":

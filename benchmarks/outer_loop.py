@@ -119,9 +119,7 @@ def report(results: dict[Design, dict[int, SearchOutcome]]) -> Iterator[str]:
             continue
         yield f"{design.market}, loop {design.loop}"
         yield f"  admitted anything: {Proportion.among([any(one.admitted) for one in found])}"
-        if design.market == "noise":
-            yield f"  beat the null worlds: {Proportion.among([bool(o.failed) for o in found])}"
-        else:
+        if design.market != "noise":
             yield f"  recovered: {Proportion.among([one.recovered for one in found])}"
             yield f"  ceiling: {Proportion.among([one.ceiling for one in found])}"
 

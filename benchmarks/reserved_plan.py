@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import NamedTuple
 
-CYCLES = 2
+CYCLES = 1
 CONTENDERS = {
     "full": "Full system",
     "baseline": "Baseline",

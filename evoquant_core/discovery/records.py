@@ -57,6 +57,12 @@ class CycleRecord(Document):
     additions: tuple[Addition, ...] = ()
 
     @property
+    def leads_the_nulls(self) -> bool:
+        """If so, more null worlds could have made `p_selection` smaller."""
+        bests = [best for best in self.null_bests if best is not None]
+        return self.best_ir is not None and all(best < self.best_ir for best in bests)
+
+    @property
     def admitted(self) -> list[Verdict]:
         return [verdict for verdict in self.verdicts if verdict.outcome == "admitted"]
 

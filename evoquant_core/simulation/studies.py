@@ -31,9 +31,6 @@ _NOBODY = Advisers()
 class SearchOutcome(Document):
     admitted: tuple[bool, ...]
     """Whether each cycle's library had anything."""
-    failed: tuple[tuple[str, ...], ...]
-    """For each finalist that beat the null worlds, the checks that it did not pass. With a planted
-    factor, only the finalists that are like it."""
     plain: bool
     """Whether the best trial has a t above 1.96 and, with a planted factor, is like it."""
     recovered: bool = False
@@ -93,14 +90,8 @@ def run_simulated_study(
 
         ledger = read_ledger(study)
         best = ledger[ledger["world"] == REAL].nlargest(1, "ir").iloc[0]
-        leaders = [v for r in records for v in r.verdicts if v.check("selection").verdict == "pass"]
         outcome = SearchOutcome(
             admitted=tuple(bool(record.library) for record in records),
-            failed=tuple(
-                tuple(c.name for c in verdict.checks if c.verdict in ("fail", "lacks_data"))
-                for verdict in leaders
-                if alike(verdict.expression)
-            ),
             plain=bool(best["ir"] > _PLAIN_T * context.protocol.ir_error)
             and alike(best["expression"]),
         )

@@ -12,6 +12,7 @@ from ...notes import is_warning
 from ...portfolio.records import Performance
 
 if TYPE_CHECKING:
+    from ...discovery.records import CycleRecord
     from ...study.records.manifest import Span
     from ...study.records.store import StudyStore
 
@@ -25,6 +26,10 @@ class Grid(NamedTuple):
     caption: str
     headers: Sequence[str]
     rows: Sequence[Sequence[str]]
+
+
+def selection_p(record: "CycleRecord") -> str:
+    return f"p {'≤' if record.leads_the_nulls else '='} {record.p_selection:.3g}"
 
 
 def number(value: float | None, style: str = ".2f") -> str:

@@ -23,7 +23,7 @@ from . import alpha, live, loop
 from .evidence import fate
 from .forms import in_form_words
 from .guidance import next_step
-from .layout import dates, ir_with_error, number
+from .layout import dates, ir_with_error, number, selection_p
 from .picture import real_against_nulls
 from .terminal import mixed_processors
 
@@ -87,7 +87,7 @@ def verdict(study: StudyStore, cycle: int) -> str:
     return (
         f"{outcome} in cycle {cycle}, and the library holds {len(record.library) or 'none'}. The "
         f"best of {record.trials:,} trials had an IR of {number(record.best_ir)}, with "
-        f"p = {record.p_selection:.3g} against {len(record.null_bests)} null worlds."
+        f"{selection_p(record)} against {len(record.null_bests)} null worlds."
     )
 
 

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from ...discovery.records import CycleRecord
 from . import scales
+from .layout import selection_p
 
 _WIDTH, _MARGIN, _DOT = 680, 40, 12
 _TALLEST = 120
@@ -44,7 +45,7 @@ def real_against_nulls(record: CycleRecord) -> str | None:
             yield f'<circle cx="{place:.1f}" cy="{y:.1f}" r="5" fill="{_NULL}" opacity="0.8"/>'
         real = x(record.best_ir or 0)
         yield _line(real, 60, real, axis, _REAL, width=3)
-        label = f"Real best {record.best_ir:.2f}, p = {record.p_selection:.3g}"
+        label = f"Real best {record.best_ir:.2f}, {selection_p(record)}"
         yield _text(real, 53, label, "end" if real > _WIDTH / 2 else "start", _REAL)
 
     size = f'width="{_WIDTH}" height="{axis + 50:.0f}" font-family="sans-serif" font-size="13"'

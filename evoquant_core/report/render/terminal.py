@@ -121,7 +121,7 @@ def _cycles(records: Sequence[CycleRecord]) -> Table:
             f"{record.trials:,}",
             number(record.best_ir),
             f"{number(best_null)} of {len(record.null_bests)}",
-            f"{record.p_selection:.3g}",
+            f"{'<= ' * record.leads_the_nulls}{record.p_selection:.3g}",
             str(len(record.library)),
             record.diagnosis + (", after the holdout was seen" if record.exposures else ""),
         )

@@ -1,6 +1,5 @@
 """Gathers from the store what choosing and judging a cycle's finalists takes."""
 
-import math
 from collections.abc import Sequence
 
 from ...discovery.cohorts import REPEATS
@@ -46,7 +45,6 @@ def with_further_worlds(
     """Runs null worlds while the contender can still pass. If it does, repeats the real search."""
     protocol = runner.context.protocol
     selection = selection.with_nulls(runner.null_winners(contending_ir, matched))
-    binds = "selection" in protocol.admission.binding
-    if contending_ir <= (critical_ir(protocol, selection.null_bests) if binds else -math.inf):
+    if contending_ir <= critical_ir(protocol, selection.null_bests):
         return selection
     return selection.with_repeats(runner.caught_up(REPEATS) if protocol.evidence.seeds else ())
