@@ -28,8 +28,8 @@ from evoquant_tasks.site import NAME, Site
 FROM_FILE = "file-"
 """Begins the slug of each such schedule."""
 _WHEN = ("cron", "timezone")
-_FILES = ("data", "universe", "sectors", "holdings", "benchmark")
-_FOR_ORDERS = ("capital", "mandate", "benchmark")
+_FILES = ("data", "universe", "sectors", "holdings", "benchmark", "prices")
+_FOR_ORDERS = ("capital", "mandate", "benchmark", "prices")
 
 
 def read_schedules(path: Path) -> list[DeploymentScheduleCreate]:

@@ -53,6 +53,7 @@ def nightly(
     benchmark: str = "",
     encoding: str = "",
     book: str = "",
+    prices: str = "",
 ) -> State[Any]:
     """Ingests new bars, runs one cycle if the study has any left, and issues signals and orders.
 
@@ -72,6 +73,7 @@ def nightly(
         benchmark: A file of symbol, weight. By default, the universe or cash.
         encoding: Of the holdings and the benchmark, such as gbk. By default, UTF-8.
         book: The book of the signals and the orders. By default, the study's main one.
+        prices: A file of symbol, price, saved after each close, if the study's closes are adjusted.
     """
     site, deadline = Site.here(), deadline_after(budget_minutes)
     name = _current(site, study)
@@ -92,7 +94,7 @@ def nightly(
             in_vault("signals", book=book)
         if holdings:
             files = {"holdings": holdings, "benchmark": benchmark, "encoding": encoding}
-            in_vault("orders", capital=capital, mandate=mandate, book=book, **files)
+            in_vault("orders", capital=capital, mandate=mandate, book=book, prices=prices, **files)
 
     with turns.queued_for(name) as turn:
         others = turn.ahead()

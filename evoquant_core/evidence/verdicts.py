@@ -82,6 +82,11 @@ class Verdict(Frozen):
     def stopped_by(self) -> CheckResult | None:
         return next(iter(self.reasons), None)
 
+    @property
+    def undecided(self) -> bool:
+        """Whether the null worlds stopped before they could tell. `p_value` is then a bound."""
+        return self.check("selection").verdict == "not_applicable"
+
     def check(self, name: str) -> CheckResult:
         return next(check for check in self.checks if check.name == name)
 

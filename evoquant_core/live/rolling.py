@@ -24,7 +24,7 @@ from ..study.records.store import StudyStore
 from ..study.run.inbox import forward
 from ..study.run.migration import unsafe_settings, up_to_date
 from ..study.setup.drafting import commit_first_protocol
-from ..study.setup.memory import within_memory
+from ..study.setup.memory import grown_to_fit
 from .history import is_open_ended, live_from, read_history
 from .segment import least_holdout
 
@@ -56,13 +56,13 @@ def roll(
     before, holdout = history.bars.cut(start)
     panel = Panel.from_bars(before)
     gaps = screen_gaps(panel, study.protocol(0).portfolio.delay)
-    protocol = within_memory(_inherited(study, panel, gaps), panel)
+    protocol, grown = grown_to_fit(_inherited(study, panel, gaps), panel)
     vault = vault_at(child, vault_url or old.vault)
     manifest = _child_manifest(old, panel, protocol, holdout, gaps)
     unsafe = unsafe_settings(protocol, before) if study.protocol(0).arithmetic < ARITHMETIC else ()
     manifest = manifest.model_copy(
         update={
-            "notes": tuple(dict.fromkeys([*manifest.notes, *panel.notes, *unsafe])),
+            "notes": tuple(dict.fromkeys([*manifest.notes, *panel.notes, *unsafe, *grown])),
             "vault": vault.bucket.url if vault_url or old.vault else None,
             "sealed": vault.put_table(holdout.rows),
         }

@@ -1,6 +1,7 @@
 """The paired-seed trial: a newcomer against itself, shifted in time, on each world's labels."""
 
 from collections.abc import Sequence
+from itertools import groupby
 from random import Random
 from typing import NamedTuple
 
@@ -60,11 +61,11 @@ def _forms(grammar: Grammar, random: Random, name: str) -> list[Expr]:
 def _gains(context: SearchContext, pairing: _Pairing) -> list[float]:
     forms = list(map(context.parse, pairing.formulas))
     controls = [call("delay", [form], [pairing.shift]) for form in forms]
-    fitness = np.array(
-        [
-            [found.fitness for _, found in fit_either_way(context, values, 0, pairing.worlds)]
-            for values in context.evaluator.each(forms + controls)
-        ]
-    )
-    aligned, shifted = (np.nan_to_num(np.fmax.reduce(side)) for side in np.split(fitness, 2))
-    return list(map(float, aligned - shifted))
+    scored, gains = list(context.development_scores(forms + controls)), list[float]()
+    for _, alike in groupby(pairing.worlds, context.traded_in):
+        worlds = list(alike)
+        fits = [fit_either_way(context, values, 0, worlds) for values in scored]
+        fitness = np.array([[found.fitness for _, found in own] for own in fits])
+        aligned, shifted = (np.nan_to_num(np.fmax.reduce(side)) for side in np.split(fitness, 2))
+        gains += (aligned - shifted).tolist()
+    return gains

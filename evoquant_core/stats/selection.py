@@ -30,7 +30,7 @@ def sequential_p_value(
     earlier = [look for look in looks if look < len(matches)]
     count = sum(matches) if len(matches) >= looks[-1] else max(sum(matches), enough - 1)
     if count < enough or not earlier or sum(matches[: earlier[-1]]) >= enough:
-        return (1 + count) / (len(matches) + 1)
+        return min((1 + count) / (len(matches) + 1), 1)
     # Under luck, any number of matches is as likely as another, and they may lie anywhere.
     seen, rest = earlier[-1], len(matches) - earlier[-1]
     chances = (
@@ -38,7 +38,8 @@ def sequential_p_value(
         for total in range(count + 1)
         for early in range(min(enough, total + 1))
     )
-    return math.fsum(chances) / (len(matches) + 1)
+    # It is never below what all the worlds could have given, so stopping admits nothing more.
+    return max(math.fsum(chances) / (len(matches) + 1), (1 + count) / (looks[-1] + 1))
 
 
 def selection_bar(null_bests: Sequence[float], level: float) -> float:

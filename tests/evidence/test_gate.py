@@ -60,8 +60,7 @@ def test_nothing_is_admitted_while_it_could_still_be_matched(context):
 def test_a_score_that_a_null_world_matches_is_overfit_selection(context):
     (verdict,) = verdicts_on(context, "a", null_bests=BEATEN)
     assert summary(verdict) == ("Overfit-Selection", "rejected", "selection", "ordinary_under_null")
-    # No match in 19, or one among the 7 of the last cohort.
-    assert (verdict.p_value, verdict.review) == (pytest.approx((1 + 7 / 19) / 20), ("L2",))
+    assert (verdict.p_value, verdict.review) == (0.1, ("L2",))
 
 
 @pytest.mark.parametrize("settings", [{}, LATE], ids=["earned", "skipped by the delay"])

@@ -7,6 +7,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
+from rich.padding import Padding
+from rich.text import Text
 
 from evoquant_core.protocol import printable
 from evoquant_core.report.render import layout, markdown
@@ -29,6 +31,11 @@ def test_whatever_a_user_wrote_stays_text(words):
     expected = shown, "Head", shown, "Head", shown, f"1. {shown}"
     assert plain == [[("text", text)] for text in expected]
     assert fact == [("text", "Name:"), ("text", f" {shown}")]
+
+
+def test_an_indented_finding_is_its_own_words():
+    finding = Padding(Text("AAA on Monday\nBBB on Friday", "dim"), (0, 4))
+    assert markdown.blocks([finding]) == "AAA on Monday; BBB on Friday"
 
 
 def test_a_long_sentence_is_a_paragraph_that_can_wrap():

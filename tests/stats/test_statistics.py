@@ -16,10 +16,12 @@ def test_a_p_value_is_a_rank_and_ties_count_against():
     assert stats.selection_p_value(math.nan, nulls) == 1
 
 
-@pytest.mark.parametrize(("looks", "level"), [([2, 5, 9], 0.1), ([1, 4, 7, 9], 0.2), ([9], 0.3)])
-def test_a_sequential_p_value_is_the_share_of_orders_that_would_get_as_far(looks, level):
+@pytest.mark.parametrize(
+    ("looks", "level"), [([2, 5, 9], 0.1), ([1, 4, 7, 9], 0.2), ([9], 0.3), ([3, 8, 9], 0.19)]
+)
+def test_a_sequential_p_value_is_no_less_than_the_share_of_orders_that_do_as_well(looks, level):
     """The real world has each rank among ten alike, and those above it each set of places."""
-    enough, chances = round(10 * level), Counter()
+    enough, chances = int(10 * level), Counter()
     for above in range(10):
         for places in combinations(range(9), above):
             bests = [float(place in places) for place in range(9)]
@@ -27,13 +29,20 @@ def test_a_sequential_p_value_is_the_share_of_orders_that_would_get_as_far(looks
             p = stats.sequential_p_value(0.5, bests[:ran], looks, level)
             assert (p <= level) == (above < enough)
             chances[round(p, 12)] += 1 / 10 / math.comb(9, above)
-    for p in chances:
-        assert sum(chance for own, chance in chances.items() if own <= p) == pytest.approx(p)
+    shares = {p: sum(chance for own, chance in chances.items() if own <= p) for p in chances}
+    assert all(share <= p + 1e-9 for p, share in shares.items())
+
+
+def test_a_sequential_p_value_by_hand():
+    """No match in the first 2 and at most one in the next 10: 1/13, and 10 of 12 places of 1/13."""
+    bests = [0.0] * 11 + [1.0]
+    assert stats.sequential_p_value(0.5, bests, [2, 12, 49], 0.02) == pytest.approx(22 / 12 / 13)
 
 
 def test_a_score_that_still_leads_gets_the_most_that_its_p_value_can_come_to():
     assert stats.sequential_p_value(5, [1, 2], [2, 12, 19], 0.05) == 1 / 3
     assert stats.sequential_p_value(5, [1] * 12, [2, 12, 19], 0.1) == 2 / 13
+    assert stats.sequential_p_value(5, [1, 2], [2, 999], 0.02) == 1
 
 
 @pytest.mark.parametrize(("worlds", "bar"), [(19, 18), (39, 37), (99, 94), (18, math.inf)])

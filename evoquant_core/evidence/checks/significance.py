@@ -19,13 +19,13 @@ def selection(factor: FactorAnalysis) -> Measurement | NoMeasurement:
             f"p <= {protocol.level:.3g} takes {needed} null worlds, and nulls.max is "
             f"{protocol.most_nulls}."
         )
-    if len(bests) < protocol.most_nulls and ir > critical_ir(protocol, bests):
-        return inapplicable(
-            f"It leads the {len(bests)} searches on scrambled returns that ran. No more were "
-            "needed, since another check stops it."
-        )
     matched = sum(best >= ir for best in bests)
     sentence = f"{matched} of {len(bests)} searches on scrambled returns did as well."
+    if len(bests) < protocol.most_nulls and ir > critical_ir(protocol, bests):
+        return inapplicable(
+            f"{sentence} They are too few to rule out luck, but no more were run, since another "
+            "check stops it."
+        )
     return Measurement(p_value(protocol, ir, bests), sentence, threshold=protocol.level)
 
 

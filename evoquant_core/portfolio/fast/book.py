@@ -66,7 +66,7 @@ class FastBacktest:
         """The same book, for a caller that reads no figure before `bar`, and so quicker.
 
         It opens just early enough to hold its usual targets on the last earlier bar on which no
-        position can be stuck. Its figures from `bar` on are therefore the whole book's.
+        position can be stuck. From `bar` on, each bar's figures are the whole book's.
         """
         book, backtest, span = self._copy(), self.backtest, self.rules.smoothing
         held = np.zeros(self.universe.shape[1], np.bool_)

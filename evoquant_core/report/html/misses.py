@@ -54,7 +54,7 @@ def _data(verdict: Verdict, stops: list[CheckResult], weakest: float | None, yea
         return f"{told}. If that is its true worth, no amount of data will admit it."
     if weakest is None:
         return f"{told}. This study has too few null worlds to say more."
-    if not any(check.name in _OF_LUCK for check in stops):
+    if not (verdict.undecided or any(check.name in _OF_LUCK for check in stops)):
         return f"{told}. No test against luck stopped it, so length alone may not help."
     if train.ir >= weakest:
         return f"{told}. An edge that strong would usually have shown in this much data."

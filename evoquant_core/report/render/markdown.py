@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 
 from rich.console import RenderableType
+from rich.padding import Padding
 from rich.table import Table
 from rich.text import Text
 
@@ -55,6 +56,8 @@ def blocks(lines: Iterable[RenderableType]) -> str:
 
 
 def _block(line: RenderableType) -> str:
+    if isinstance(line, Padding):
+        return _block(str(line.renderable).replace("\n", "; "))
     if not isinstance(line, Table):
         shown = _paragraph(sentence(str(line)))
         return (
@@ -102,9 +105,8 @@ def submitted(name: str, study: StudyStore) -> str:
         known = {"Verdict": fate(one)}
         if judged := one.verdict:
             known["Cycle"], known["Id"] = str(one.cycle), judged.id
-            known["Development IR"] = (
-                f"{ir_with_error(judged.development)}, p = {judged.p_value:.3g}"
-            )
+            p = f"p {'≤' if judged.undecided else '='} {judged.p_value:.3g}"
+            known["Development IR"] = f"{ir_with_error(judged.development)}, {p}"
         else:
             known["Id"] = identify(one.formula)
         if one.typed != one.formula:
@@ -126,7 +128,7 @@ def against_nulls(name: str, record: CycleRecord, outcome: str = "") -> str:
             one.id,
             one.expression,
             ir_with_error(one.development),
-            f"{one.p_value:.3g}",
+            f"{'≤ ' * one.undecided}{one.p_value:.3g}",
             f"stopped by {one.stopped_by.name}" if one.stopped_by else "admitted",
             ", ".join(["external"] * one.external + list(one.flags)),
         )

@@ -179,6 +179,9 @@ def _verdicts(verdicts: Iterable[Verdict]) -> Table:
         if verdict.external:
             formula.append("\nExternal: only a holdout can confirm it.", "dim")
         rows.add_row(
-            verdict.id, ir_with_error(verdict.development), f"{verdict.p_value:.3g}", formula
+            verdict.id,
+            ir_with_error(verdict.development),
+            f"{'<= ' * verdict.undecided}{verdict.p_value:.3g}",
+            formula,
         )
     return rows

@@ -51,7 +51,10 @@ def read_ledger(study: StudyStore, cycle: int | None = None, repeats: bool = Fal
         raise StudyError(f"{study.location} has no trials yet. Start a cycle with `run`.")
     table = pd.concat(ledger_segments(study, cycle, as_stored=True))
     table = table if repeats else table[table["world"] >= REAL]
-    return table.sort_values(["cycle", "generation", "world", "slot"], ignore_index=True)
+    place = ["cycle", "generation", "world", "slot"]
+    # A study of format 4 or before kept its repeats in cohort 0, and runs them again to catch up.
+    table = table[~(table.duplicated(place) & (table["world"] < REAL))]
+    return table.sort_values(place, ignore_index=True)
 
 
 def past_ledger(study: StudyStore, cycle: int | None = None) -> pd.DataFrame:

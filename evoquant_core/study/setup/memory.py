@@ -9,6 +9,7 @@ from typing import TypeVar
 from ...arrays import LANES
 from ...data import Panel
 from ...errors import SettingsError
+from ...notes import WarningNote
 from ...protocol import Settings
 
 _Settings = TypeVar("_Settings", bound=Settings)
@@ -42,6 +43,18 @@ def within_memory(settings: _Settings, panel: Panel) -> _Settings:
         )
     cache_mb = min(settings.compute.cache_mb, (stated - least) // _CACHES)
     return settings.changing("compute", cache_mb=cache_mb)
+
+
+def grown_to_fit(settings: _Settings, panel: Panel) -> tuple[_Settings, list[str]]:
+    """For a rolled study, whose budget nobody can state again. Also a warning if it had to rise."""
+    stated, least = settings.compute.memory_mb, _least_mb(settings, panel)
+    if stated is None or stated >= least:
+        return within_memory(settings, panel), []
+    warning = WarningNote(
+        f"the longer history needs {least:,} MB in each worker, so compute.memory_mb rose to that "
+        f"from {stated:,}. Check that your machines have it."
+    )
+    return within_memory(settings.changing("compute", memory_mb=least), panel), [warning]
 
 
 def _least_mb(settings: Settings, panel: Panel) -> int:
