@@ -1,14 +1,11 @@
 """Formulas that are written without a look at any label, and a cheap first look at each.
 
-Most published factors are a rolling statistic of one bar's quantities, a correlation of two, or one
-more operator on either. The sweep goes through those forms, a little further in each cycle.
+The sweep goes through the forms of published factors, a little further in each cycle, and then on
+to random formulas.
 """
 
-import math
-from collections.abc import Callable, Iterator, Sequence
-from itertools import chain, combinations, count, islice, zip_longest
-from random import Random
-from typing import Any
+from collections.abc import Iterator, Sequence
+from itertools import chain, combinations, count, islice
 
 import numpy as np
 import pandas as pd
@@ -19,15 +16,11 @@ from ..executor import Executor, batches
 from ..expr import Expr, call
 from ..search import Grammar
 from ..search.sketch import Sketcher, correlations, distinct
-from ..search.variation import joined
 from ..validation.streams import stream
 from .context import PoolContext
+from .forms import published_forms
 from .scoring import DECIMALS, t_before
 
-_STATISTICS = (
-    *("ts_mean", "ts_std", "ts_skew", "ts_max", "ts_min"),
-    *("ts_argmax", "ts_argmin", "ts_zscore", "ts_slope", "ts_rsquare"),
-)
 _MOST_NODES = 9
 """Of a quantity. Two of them and their correlation then fit in a formula."""
 _ALIKE = 0.85
@@ -51,7 +44,8 @@ def bar_quantities(context: PoolContext) -> list[str]:
     found += [call("div", pair) for pair in pairs if pair[1].text in KNOWN_UNITS]
     if {"open", "high", "low", "close"} <= grammar.leaves.keys():
         body = grammar.parse("(close - open) / (high - low)")
-        found += [body, call("abs", [body])]
+        found += [body, call("abs", [body]), grammar.parse("abs(log(open / delay(close, 1)))")]
+    found += [call("sign", [call("pct_change", [x], [1])]) for x in fields if x.text == "volume"]
     found += [node for leaf in grammar.leaves.values() for node in leaf.expanded().walk()]
     usable = (
         node
@@ -72,12 +66,9 @@ def sweep(context: PoolContext, quantities: Sequence[str], cycle: int) -> list[s
     """The cycle's formulas. No earlier cycle had any of them."""
     grammar, size = context.grammar, max(context.trials(context.protocol.pool.sweep), 1)
     random, parts = stream(context.protocol.seed, "sweep"), list(map(context.recall, quantities))
-    windows = sorted(grammar.windows)
-    middle = [windows[len(windows) * seventh // 7] for seventh in (2, 3, 5)]
-    others = [windows[len(windows) * seventh // 7] for seventh in (1, 4, 6)]
-    forms = chain(*(_forms(grammar, parts, own, random) for own in (middle, others)))
     trees = (grammar.random_formula(random) for _ in count()) if grammar.families else iter(())
-    formulas = chain(forms, trees) if context.protocol.search.evolve else trees
+    evolving = context.protocol.search.evolve
+    formulas = chain(published_forms(grammar, parts, random), trees) if evolving else trees
     return list(islice(_new(grammar, formulas), cycle * size, (cycle + 1) * size))
 
 
@@ -117,69 +108,3 @@ def _new(grammar: Grammar, formulas: Iterator[Expr]) -> Iterator[str]:
             yield expr.text
         elif (barren := barren + 1) > _BARREN:
             return
-
-
-def _forms(
-    grammar: Grammar, quantities: Sequence[Expr], windows: Sequence[int], random: Random
-) -> Iterator[Expr]:
-    """The forms take turns, so that the small ones are done first."""
-    _, medium, long = windows
-    terminals = [x for x in grammar.leaves.values() if x.unit.comparable and x.warm_up > 1]
-    factors = [x for x in grammar.leaves.values() if x.unit.comparable]
-    series = [*terminals, *quantities]
-
-    def free(expr: Expr) -> Expr:
-        return expr if expr.unit.comparable else call("ts_zscore", [expr], [long])
-
-    def rolled(name: str, x: Expr, window: int) -> Expr:
-        return call(name, [x], [window])
-
-    def correlated(pair: tuple[Expr, Expr], window: int) -> Expr:
-        return call("ts_corr", pair, [window])
-
-    def extreme(x: Expr) -> Expr:
-        return call("abs", [call("cs_zscore", [free(x)])])
-
-    outer: list[Callable[[Expr], Expr]] = [
-        extreme,
-        lambda x: rolled("ts_zscore", x, long),
-        lambda x: rolled("delta", x, medium),
-        lambda x: rolled("delay", x, medium),
-        lambda x: rolled("ts_std", x, medium),
-    ]
-    pairs, slow = list(combinations(quantities, 2)), (medium, long)
-    forms = [
-        _shuffled(random, rolled, _STATISTICS, quantities, windows),
-        _shuffled(random, correlated, pairs, windows),
-        _shuffled(random, rolled, _STATISTICS, terminals, slow),
-        _shuffled(random, lambda pair: joined("mul", *pair), list(combinations(factors, 2))),
-        _shuffled(random, correlated, list(combinations(series, 2)), [(medium + long) // 2]),
-        _shuffled(
-            random,
-            lambda x, y, w: correlated((x, rolled("delay", y, 1)), w),
-            quantities,
-            quantities,
-            slow,
-        ),
-        _shuffled(random, extreme, factors),
-        _shuffled(random, lambda f, *x: f(rolled(*x)), outer, _STATISTICS, quantities, windows[:2]),
-        _shuffled(random, lambda f, pair: f(correlated(pair, medium)), outer, pairs),
-    ]
-    return (free(expr) for turn in zip_longest(*forms) for expr in turn if expr)
-
-
-def _shuffled(
-    random: Random, build: Callable[..., Expr], *choices: Sequence[Any]
-) -> Iterator[Expr]:
-    """Every combination of the choices once, in a scattered order, without listing them first."""
-    total = math.prod(map(len, choices))
-    first, stride = random.randrange(total or 1), max(round(0.618 * total), 1)
-    while math.gcd(stride, total) > 1:
-        stride += 1
-
-    def combination(number: int) -> Iterator[Any]:
-        for own in choices:
-            number, place = divmod(number, len(own))
-            yield own[place]
-
-    return (build(*combination((first + n * stride) % total)) for n in range(total))
