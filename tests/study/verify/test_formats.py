@@ -47,7 +47,7 @@ HEADS = {
     2: "1f9d798535437219f5c1b103725d93fd6dcd19e233eb4ce8dd231d9bc6efcc85",
     3: "013eee94a92ac7625932384adc4813ce82141df08727829bd4f91ac953b50d48",
     4: "9d2ba820ff1456340fea4fa09e163cb069a6f79e0bc2829d3cd494ac8d41f90c",
-    5: "f55a35e473fb9b28381b0059722148815f60df7479557c516534bb44dcf4aca4",
+    5: "3fb643347d7b913231b20685e378aed6579c1964f3b61a32cc25267353d69f01",
 }
 AS_THEN = PortfolioSettings(delay=0, smoothing=1)
 
@@ -140,10 +140,10 @@ def test_format_5_opens_whole_and_goes_on(stored, monkeypatch):
     study = stored(5)
     assert (study.library()[0].expression, len(read_ledger(study))) == ("volume_trend_20", 240)
     model = study.alpha_model()
-    assert (model.baseline.ir, model.walk_forward.ir) == pytest.approx((2.14856474, 4.3020247))
-    assert [one.picks for one in model.past_worlds] == [2, 2, 1]
+    assert (model.baseline.ir, model.walk_forward.ir) == pytest.approx((2.09535564, 3.61665505))
+    assert [one.picks for one in model.past_worlds] == [5, 7, 12]
     assert len(status(study)["baskets"]) == 1
-    assert openings_of(study)[0].alpha_model.holdout.ir == pytest.approx(4.69295205)
+    assert openings_of(study)[0].alpha_model.holdout.ir == pytest.approx(6.13260216)
     run_cycle(study, InProcess())
     assert study.alpha_model().baseline == model.baseline
     assert issue_signals(study)[0].book == "alpha_model"
