@@ -65,7 +65,9 @@ def options_of(case: str, data: Path, folder: Path) -> list[str]:
 
 
 def call(*words: object) -> None:
-    subprocess.run(list(map(str, words)), check=True, stdout=subprocess.DEVNULL)
+    """Outside the checkout, which Ray's workers would otherwise import from."""
+    command, elsewhere = list(map(str, words)), tempfile.gettempdir()
+    subprocess.run(command, check=True, stdout=subprocess.DEVNULL, cwd=elsewhere)
 
 
 def timing(command: str, case: str, workers: int, data: Path) -> Timing:
@@ -119,11 +121,14 @@ def read(path: Path) -> dict[tuple[str, str, int], Timing]:
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("results", type=Path)
-    parser.add_argument("data", type=Path)
-    parser.add_argument("--earlier", help="another release's `evoquant`")
+    parser.add_argument("data", type=lambda text: Path(text).resolve())
+    parser.add_argument("--earlier", help="the full path of another release's `evoquant`")
     parser.add_argument("--cases", nargs="+", choices=CYCLES, default=list(CYCLES))
     parser.add_argument("--steps", choices=CYCLES)
+    parser.add_argument("--report", action="store_true", help="show what is there; run nothing")
     given = parser.parse_args()
+    if given.report:
+        sys.exit(print(report(read(given.results))))
     if given.steps:
         sys.exit(print(steps_table(given.steps, given.data)))
     given.results.touch()
