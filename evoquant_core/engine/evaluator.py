@@ -99,13 +99,9 @@ class Evaluator:
         """Valid within the universe only, which is all that a book reads."""
         return next(self.each([expr]))
 
-    def each(self, formulas: Iterable[Expr], first: int = 0) -> Iterator[Strips]:
-        """The `scores` of each in turn. A part that several share is worked out once.
-
-        They are valid from the `first` bar on, and the same there whichever bar that is.
-        """
-        cut = self.layout.members_from(first) if first else self.layout.members
-        return iter(_Batch(self._stock, list(formulas), cut))
+    def each(self, formulas: Iterable[Expr]) -> Iterator[Strips]:
+        """The `scores` of each in turn. A part that several share is worked out once."""
+        return iter(_Batch(self._stock, list(formulas), self.layout.members))
 
 
 class _Batch:
@@ -123,21 +119,6 @@ class _Batch:
             self._uses[node.text] += _is_worth_keeping(node)
             if self._uses[node.text] < 2:
                 pending += dict.fromkeys(node.args)
-        self._history, self._early = cut, set[str]()
-        """The parts whose bars before the cut are read too, and the cut for those."""
-        if cut.first:
-            self._history = cut._replace(starts=np.zeros_like(cut.starts), first=0)
-            self._find_early()
-
-    def _find_early(self) -> None:
-        pending = [(expr, False) for expr in self._formulas]
-        while pending:
-            node, early = pending.pop()
-            node = self._stock.resolved(node)
-            if node.text not in self._early:
-                self._early.update([node.text] * early)
-                early = early or (node.op is not None and looks_back(node.op))
-                pending += [(arg, early) for arg in node.args]
 
     def __iter__(self) -> Iterator[Strips]:
         return map(self._take, self._formulas)
@@ -161,16 +142,15 @@ class _Batch:
 
     def _work_out(self, expr: Expr, stored: Mapping[str, Strips], spent: str | None) -> Strips:
         if expr.op and expr.op.name not in KERNELS:
-            return self._stock.by_twin(expr, stored, self._history)
-        cut = self._history if expr.text in self._early else self._cut
+            return self._stock.by_twin(expr, stored, self._cut)
         values = stored[spent] if spent else self._stock.blank()
         if expr.op and expr.op.context:
             given, count = [stored[arg.text] for arg in expr.args], len(expr.op.inputs)
             KERNELS[expr.op.name].function(
-                *given[:count], *expr.literals, cut, values, *given[count:]
+                *given[:count], *expr.literals, self._cut, values, *given[count:]
             )
         else:
-            self._stock.machine.run(expr, stored, cut, values)
+            self._stock.machine.run(expr, stored, self._cut.ends, values)
         return values
 
     def _spent(self, expr: Expr, parts: list[Expr]) -> str | None:

@@ -13,7 +13,7 @@ from .kernels import KERNELS, ROOM
 from .kernels.compiler import Kernel, compiled, native
 from .kernels.elementwise import constant
 from .kernels.pointers import MOST_WORDS, call
-from .kernels.strips import LINE, Cut, Place, Strips
+from .kernels.strips import LINE, Place, Strips
 
 MOST_NODES = 24
 """A larger part has a program of its own, so that few results wait in memory at a time."""
@@ -21,8 +21,6 @@ MOST_NODES = 24
 _CONSTANT = Kernel(constant)
 _SIZE = attrgetter("size")
 _Words = NDArray[np.int64]
-_FROM_START, _FROM_0, _BY_SESSION = range(3)
-"""The bars of a step: from its strip's start in the cut, all, or all in each session apart."""
 
 
 def looks_back(op: Operator) -> bool:
@@ -41,23 +39,22 @@ class Machine:
         breaks = np.flatnonzero(np.diff([0] if sessions is None else sessions)) + 1
         self.edges = np.array([0, *breaks, bars], np.int64)
 
-    def run(self, expr: Expr, stored: Mapping[str, Strips], cut: Cut, out: Strips) -> None:
+    def run(self, expr: Expr, stored: Mapping[str, Strips], ends: Codes, out: Strips) -> None:
         """`stored` holds the parts that are not this program's to work out."""
         program = _Program(self._registers, self._room, stored)
         program.add(expr, out.place)
-        _run(np.array(program.steps, np.int64), cut.starts, cut.ends, self.edges, self._words)
+        _run(np.array(program.steps, np.int64), ends, self.edges, self._words)
 
 
 class _Program:
-    """A step is a kernel's address, the bars that it runs on, and a place for each parameter."""
+    """A step is a kernel's address, whether it has a window, and a place for each parameter."""
 
     def __init__(self, registers: Sequence[Place], room: int, stored: Mapping[str, Strips]) -> None:
         self.steps: list[int] = []
         self._free, self._room, self._stored = list(registers), room, stored
         self._numbers: list[Floats] = []
 
-    def add(self, expr: Expr, out: Place | None = None, early: bool = False) -> Place:
-        """`early` says that a later step reads its earlier bars."""
+    def add(self, expr: Expr, out: Place | None = None) -> Place:
         # The largest argument goes first, so that few results wait at a time.
         args, op = expr.args, expr.op
         back = op is not None and looks_back(op)
@@ -65,7 +62,7 @@ class _Program:
         for arg in sorted(args, key=_SIZE, reverse=True) if len(args) > 1 else args:
             if arg.text not in inputs:
                 values = self._stored.get(arg.text)
-                inputs[arg.text] = values.place if values else self.add(arg, None, early or back)
+                inputs[arg.text] = values.place if values else self.add(arg)
         done = [place for place in inputs.values() if not place[1]]
         out = out or (done.pop() if done and not back else self._free.pop())
         self._free += done
@@ -74,8 +71,7 @@ class _Program:
         places = [inputs[arg.text] for arg in args]
         places += map(self._literal, kinds, expr.literals)
         places += out, (self._room, 0, 0), (lenient, 0, 0)
-        bars = _BY_SESSION if "w" in kinds else _FROM_0 if early or back else _FROM_START
-        self.steps += address, bars, count
+        self.steps += address, "w" in kinds, count
         for place in places[:count]:
             self.steps += place
         return out
@@ -94,15 +90,14 @@ def _entry(function: Callable[..., None]) -> tuple[int, int]:
 
 
 @compiled
-def _run(steps: _Words, starts: Codes, ends: Codes, edges: _Words, words: _Words) -> None:
+def _run(steps: _Words, ends: Codes, edges: _Words, words: _Words) -> None:
     """A window starts afresh in each session, whose bars lie between two `edges`."""
     for strip in range(len(ends)):
         step = 0
         while step < len(steps):
-            kernel, bars, count = steps[step], steps[step + 1], steps[step + 2]
-            windowed = bars == _BY_SESSION
+            kernel, windowed, count = steps[step], steps[step + 1], steps[step + 2]
             for session in range(len(edges) - 1 if windowed else 1):
-                start = starts[strip] if bars == _FROM_START else edges[session]
+                start = edges[session]
                 words[0] = min(edges[session + 1 if windowed else -1], ends[strip]) - start
                 if words[0] <= 0:
                     break

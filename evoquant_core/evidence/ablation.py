@@ -41,7 +41,7 @@ def _arms_and_remainders(expr: Expr) -> Iterator[Expr]:
 def score(context: SearchContext, formulas: Sequence[Expr]) -> list[Form]:
     """As the search would score them."""
     forms = []
-    for expr, values in zip(formulas, context.development_scores(formulas), strict=True):
+    for expr, values in zip(formulas, context.evaluator.each(formulas), strict=True):
         ((negated, result),) = fit_either_way(context, values, expr.size)
         forms.append(Form(call("neg", [expr]) if negated else expr, expr.size, result.ir))
     return forms

@@ -61,7 +61,7 @@ def _forms(grammar: Grammar, random: Random, name: str) -> list[Expr]:
 def _gains(context: SearchContext, pairing: _Pairing) -> list[float]:
     forms = list(map(context.parse, pairing.formulas))
     controls = [call("delay", [form], [pairing.shift]) for form in forms]
-    scored, gains = list(context.development_scores(forms + controls)), list[float]()
+    scored, gains = list(context.evaluator.each(forms + controls)), list[float]()
     for _, alike in groupby(pairing.worlds, context.traded_in):
         worlds = list(alike)
         fits = [fit_either_way(context, values, 0, worlds) for values in scored]

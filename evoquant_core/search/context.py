@@ -1,6 +1,6 @@
 """Everything that scoring a formula takes during one cycle."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from functools import cached_property
 from typing import Any, Self
@@ -77,13 +77,13 @@ class SearchContext:
         return REAL if flipped or world <= REAL else world
 
     def book_of(self, world: int) -> FastBacktest:
-        """A world's backtest of development. Its results are that world's after `seen_in`."""
+        """A world's backtest. Its results are that world's after `seen_in`."""
         if self.traded_in(world) == REAL:
-            return self._development_book
+            return self.book
         if self._scrambled is None or self._scrambled[0] != world:
             returns, horizon = self.labels(world), self.protocol.portfolio.horizon
             labels = over_horizon(returns, horizon, self.book.labels)
-            self._scrambled = world, self._development_book.against(returns, labels)
+            self._scrambled = world, self.book.against(returns, labels)
         return self._scrambled[1]
 
     def seen_in(self, world: int, track: FactorResult) -> FactorResult:
@@ -93,14 +93,6 @@ class SearchContext:
             signs = self._flips[world] = flips(self.protocol, world, len(track.gross))
         rank_ic = None if track.rank_ic is None else signs * track.rank_ic
         return replace(track, gross=signs * track.gross, ic=signs * track.ic, rank_ic=rank_ic)
-
-    def development_scores(self, formulas: Iterable[Expr]) -> Iterator[Strips]:
-        """Each in turn, on just the bars that a world's book reads."""
-        return self.evaluator.each(formulas, self._development_book.first_bar)
-
-    @cached_property
-    def _development_book(self) -> FastBacktest:
-        return self.book.starting_at(self.splits.development.start)
 
     @cached_property
     def _centred(self) -> Matrix:

@@ -66,7 +66,7 @@ def score_candidates(
 
 def _evaluate(context: SearchContext, batch: _TrialBatch) -> tuple[list[list[Trial]], Sketches]:
     formulas = context.recall(text for text, _ in batch.formulas)
-    evaluated = zip(batch.formulas, formulas, context.development_scores(formulas), strict=True)
+    evaluated = zip(batch.formulas, formulas, context.evaluator.each(formulas), strict=True)
     trials, samples = [], []
     for (_, entries), expr, values in evaluated:
         samples.append(context.sketch.sample(values))

@@ -3,6 +3,8 @@ import json
 import pandas as pd
 import pytest
 
+from evoquant_core.study.records.ledger import read_ledger
+from evoquant_core.study.records.store import StudyStore
 from support import SHARED, SMALL, command, copy_of, long_table, needs_shared
 
 SETTINGS = [word for key, value in SMALL.items() for word in ("--set", f"{key}={value}")]
@@ -31,13 +33,14 @@ def test_a_study_from_init_to_verify(cli, prices):
     status = json.loads(cli("status", "[bold]s", "--json")[1])
     first, second = status["cycles"]
     assert (status["holdout_reads"], status["library"]) == (1, [])
-    assert (first["cycle"], first["trials"], first["admitted"]) == (0, 90, [])
+    promoted = read_ledger(StudyStore.open("[bold]s"), 0).query("origin == 'promoted'")
+    assert (first["cycle"], first["trials"], first["admitted"]) == (0, 90 + len(promoted), [])
     assert (first["parent"], second["parent"]) == (None, first["protocol"])
 
     for name, read in (("t.csv", pd.read_csv), ("t.parquet", pd.read_parquet)):
         assert cli("trials", "[bold]s", "--out", name)[0] == 0
         trials = read(name)
-        assert len(trials) == 2 * 3 * 90
+        assert len(trials) == 3 * (first["trials"] + second["trials"])
         assert {"cycle", "world", "generation", "expression", "fitness"} <= set(trials)
     assert cli("verify", "[bold]s", "--head", status["head"], "--replay")[0] == 0
     assert cli("verify", "[bold]s", "--head", "0" * 64)[0] == 1

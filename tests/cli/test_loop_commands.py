@@ -154,12 +154,12 @@ def test_diff_says_what_changed_and_why(cli, study, server, with_model):
     server.says("Changes", {"patches": [patch(), patch("seed", 1)]})
     cli("run", "s", "--cycles", 2, "--in-process", *with_model)
     out = cli("diff", "s", 0, 1)[1]
-    assert re.search(r"search.immigrants +0.1 +0.3 +p0-1", out)
+    assert re.search(r"search.immigrants +0.5 +0.3 +p0-1", out)
     assert re.search("entropy should rise; it went from .* so the plan is (met|missed)", out)
     assert "seed = 1\n  Refused: its path is immutable." in out
     found = json.loads(cli("diff", "s", study.protocol_hash(0)[:8].upper(), 1, "--json")[1])
     assert found["settings"] == [
-        {"path": "search.immigrants", "before": 0.1, "after": 0.3, "patches": ["p0-1"]}
+        {"path": "search.immigrants", "before": 0.5, "after": 0.3, "patches": ["p0-1"]}
     ]
     added = [change["name"] for change in found["terminals"] if change["before"] is None]
     assert added == ["residual_momentum_60", "signed_jump_20"]

@@ -61,19 +61,6 @@ def test_the_cache_changes_no_value(panel, family, cache_mb):
         assert_array_equal(found, Evaluator(panel).values(expr)[panel.universe], expr.text)
 
 
-@pytest.mark.parametrize("cache_mb", [0, 100])
-@pytest.mark.parametrize("first", [1, 37, BARS - 1])
-def test_a_later_first_bar_changes_no_value_from_then_on(panel, family, first, cache_mb):
-    others = ["sector_rank(x + y)", "ts_mean(cs_rank(x + y), 9)", "cs_rank(x + y)"]
-    others += ["or_false(y > 0, ln(x - 1.5))", "delay(cs_mean(2), 50)", "cs_mean(2)"]
-    formulas = family[::2] + [parse(text, Names(panel.units)) for text in others]
-    evaluator, wanted = Evaluator(panel, cache_mb=cache_mb), panel.universe.copy()
-    wanted[:first] = False
-    for expr, scores in zip(formulas, evaluator.each(formulas, first), strict=True):
-        found = evaluator.layout.unpack(scores)[wanted]
-        assert_array_equal(found, Evaluator(panel).values(expr)[wanted], expr.text)
-
-
 def test_a_result_overwrites_nothing_that_is_still_wanted(panel):
     trend = named("trend", parse("ts_mean(x, 3)", Names(panel.units)))
     names = Names(panel.units, {"trend": trend})

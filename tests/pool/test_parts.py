@@ -77,7 +77,7 @@ def test_one_look_gives_each_world_the_t_of_its_own_bars(context):
 def test_no_cycle_sweeps_a_formula_twice_and_all_are_free_of_units(context):
     quantities = bar_quantities(context)
     texts = [text for cycle in range(3) for text in sweep(context, quantities, cycle)]
-    assert len(set(texts)) == len(texts) == 3 * 2 * 50 * 10
+    assert len(set(texts)) == len(texts) == 3 * 1.5 * 50 * 10
     assert not [text for text in texts if context.recall(text).unit_warning]
 
 

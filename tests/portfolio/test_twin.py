@@ -5,11 +5,9 @@ from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
-import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from numpy.testing import assert_allclose, assert_array_equal
-from portfolio.books import random_fields
+from numpy.testing import assert_allclose
 
 import evoquant
 from evoquant_core.arrays import read_only
@@ -19,7 +17,7 @@ from evoquant_core.expr import parse
 from evoquant_core.portfolio.fast.book import FastBacktest
 from evoquant_core.protocol import configure
 from evoquant_core.terminals import Names
-from support import NAN, long_table, panel_of
+from support import NAN, long_table
 
 BARS, ASSETS = 60, 70
 SETTINGS = st.fixed_dictionaries(
@@ -89,32 +87,3 @@ def test_one_side_is_the_first_of_both():
     book = FastBacktest(panel, configure("ashare-daily", {}))
     alone, (first, _) = book.track(panel.fields["x"]), book.both_ways(panel.fields["x"])
     assert alone.after_costs.tolist() == first.after_costs.tolist()
-
-
-@pytest.mark.parametrize("weights", ["score", "rank"])
-@pytest.mark.parametrize("rebalance", ["every_bar", "monthly"])
-def test_a_book_that_starts_late_has_the_same_figures_from_then_on(weights, rebalance):
-    fields = random_fields(0, gaps=0)
-    chosen = {"portfolio.weights": weights, "portfolio.rebalance": rebalance}
-    panel = panel_of(**fields)
-    book = FastBacktest(panel, configure("equity-daily", chosen))
-    world = read_only(-book.forward_returns)
-    whole, late = (
-        one.against(world).both_ways(panel.fields["x"]) for one in (book, book.starting_at(45))
-    )
-    for full, part in zip(whole, late, strict=True):
-        assert full.turnover[:20].any()
-        assert not part.turnover[:20].any()
-        assert np.isnan(part.ic[:20]).all()
-        for figure in ("after_costs", "turnover", "ic", "scored"):
-            assert_array_equal(getattr(part, figure)[45:], getattr(full, figure)[45:], figure)
-
-
-def test_a_late_book_opens_before_a_halt_that_lasts_into_its_bars():
-    fields = {name: values.copy() for name, values in random_fields(0, gaps=0).items()}
-    fields["close"][30:50, 0] = np.nan
-    panel = panel_of(**fields)
-    book = FastBacktest(panel, configure("equity-daily", {}))
-    whole, late = (one.track(panel.fields["x"]) for one in (book, book.starting_at(45)))
-    assert not late.turnover[:20].any()
-    assert_array_equal(late.after_costs[45:], whole.after_costs[45:])

@@ -25,7 +25,7 @@ def test_set_beats_the_file_which_beats_the_preset(tmp_path):
         ("portfolio.cost_bps=nan", "not valid"),
         ("portfolio.weights=equal", "'score' or 'rank'"),
         ("portfolio.beta_window=1", "a beta takes 2 bars or more"),
-        ("nulls.max=5", r"at least count \(19\)"),
+        ("nulls.max=1", r"at least count \(2\)"),
         ("task.train_share=0.9", "less than 1"),
         ("seed", "KEY=VALUE"),
     ],
@@ -44,11 +44,11 @@ def test_a_bad_file_is_named(tmp_path):
 
 
 @pytest.mark.parametrize("preset", PRESETS)
-def test_every_preset_tries_its_budget_of_formulas_in_20_worlds(preset):
+def test_every_preset_tries_its_budget_of_formulas_in_3_to_50_worlds(preset):
     settings = configure(preset, {})
     budget = 300 if preset == "seads-monthly" else 2000
     assert settings.search.population * settings.search.generations == budget
-    assert settings.nulls.count == 19
+    assert (settings.nulls.count, settings.most_nulls) == (2, 49)
 
 
 def test_a_protocol_is_frozen_and_named_by_its_content(admitting):

@@ -24,7 +24,7 @@ def _across(work: Callable[..., Floats], inputs: Sequence[Strips], cut: Cut, out
     width, bars = cut.widest * LANES, len(cut.members)
     step = max(_CELLS // width, 1)
     room = aligned((step, width))
-    for start in range(cut.first, bars, step):
+    for start in range(0, bars, step):
         rows, given = room[: min(step, bars - start)], []
         for x in inputs:
             gather(x.place, cut.members, start, rows)

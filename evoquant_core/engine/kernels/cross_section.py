@@ -20,22 +20,16 @@ _ZSCORE, _DEMEAN, _MEAN, _SCALE = range(4)
 
 def _centre(x: Strips, cut: Cut, result: int, out: Strips) -> None:
     _centre_bars(
-        x.place,
-        cut.members,
-        cut.first,
-        cut.ends,
-        result,
-        aligned((2 * len(cut.ends), LANES)),
-        out.place,
+        x.place, cut.members, cut.ends, result, aligned((2 * len(cut.ends), LANES)), out.place
     )
 
 
 @compiled
 def _centre_bars(
-    x: Place, members: Bits, first: int, ends: Codes, result: int, room: Matrix, out: Place
+    x: Place, members: Bits, ends: Codes, result: int, room: Matrix, out: Place
 ) -> None:
     strips, row = len(ends), doubles(room.ctypes.data)
-    for t in range(first, len(members)):
+    for t in range(len(members)):
         while strips and ends[strips - 1] <= t:
             strips -= 1
         count, sums, squares = 0, double(0), double(0)
@@ -99,26 +93,17 @@ def sector_neutral(x: Strips, cut: Cut, out: Strips) -> None:
     groups = sectors_of(cut)
     count = int(groups.max()) + 1
     room = aligned((LANES + len(groups) + 3 * count, LANES))
-    _centre_groups(
-        x.place, cut.members, cut.first, cut.ends, groups, count, room.ctypes.data, out.place
-    )
+    _centre_groups(x.place, cut.members, cut.ends, groups, count, room.ctypes.data, out.place)
 
 
 @compiled
 def _centre_groups(
-    x: Place,
-    members: Bits,
-    first: int,
-    ends: Codes,
-    groups: Codes,
-    count: int,
-    room: int,
-    out: Place,
+    x: Place, members: Bits, ends: Codes, groups: Codes, count: int, room: int, out: Place
 ) -> None:
     """Sixteen bars at a time, with one in each lane. Group 0 is the assets with no sector."""
     square, turned, sums_at = singles(room), room + SQUARE, room + SQUARE + len(groups) * LINE
     assets, sums, sizes = singles(turned), doubles(sums_at), wholes(sums_at + count * DOUBLES)
-    for start in range(first, len(members), LANES):
+    for start in range(0, len(members), LANES):
         bars, strips = min(LANES, len(members) - start), len(ends)
         while strips and ends[strips - 1] <= start:
             strips -= 1

@@ -196,14 +196,14 @@ def rank_members(
 
 @kernel
 def cs_rank(x: Strips, cut: Cut, out: Strips) -> None:
-    _rank_strips(x.place, cut.members, cut.first, cut.ends, *tile_and_room(cut.widest), out.place)
+    _rank_strips(x.place, cut.members, cut.ends, *tile_and_room(cut.widest), out.place)
 
 
 @compiled
 def _rank_strips(
-    x: Place, members: Bits, first: int, ends: Codes, tile: Matrix, room: Matrix, out: Place
+    x: Place, members: Bits, ends: Codes, tile: Matrix, room: Matrix, out: Place
 ) -> None:
-    for start in range(first, len(members), LANES):
+    for start in range(0, len(members), LANES):
         rank_members(x, members, start, False, tile, room)
         scatter(tile[: len(members) - start], members, ends, start, out)
 

@@ -44,15 +44,12 @@ class Cut(NamedTuple):
     """What a kernel across the universe needs to know of it."""
 
     members: Bits
-    starts: Codes
     ends: Codes
     """The bars to work out in each strip. Others are left as they were."""
     widest: int
     """The most strips that have a member on one bar."""
     groups: Codes | None
     """Each slot's sector, counting from 1."""
-    first: int = 0
-    """No strip starts before this bar."""
 
 
 class Layout:
@@ -69,14 +66,9 @@ class Layout:
         ends = last[self._columns[::LANES]].astype(np.int32)
         members = self.bits(universe)
         widest = int(np.count_nonzero(members, 1).max(initial=1))
-        self.members = Cut(members, np.zeros_like(ends), ends, widest, groups)
+        self.members = Cut(members, ends, widest, groups)
         """Far enough for every member's value."""
         self.everyone = self.members._replace(ends=np.full_like(ends, self.bars))
-
-    def members_from(self, first: int) -> Cut:
-        """Just enough for every member's value from a bar on."""
-        joined = (self.members.members != 0).argmax(axis=0)
-        return self.members._replace(starts=np.maximum(joined, first).astype(np.int32), first=first)
 
     def room(self) -> Matrix:
         """Strips are an odd number of lines long: at a power of two they would evict each other."""

@@ -43,8 +43,6 @@ class FastBacktest:
         self.universe = read_only(panel.universe)
         self.labelled = self.backtest.labelled
         self._layout = layout = layout_of(panel)
-        self.first_bar = 0
-        """It reads no score before this one."""
         self._set_world(self.backtest.returns, self.backtest.labels)
         window = self.rules.beta_window
         self._betas = layout.pack(beta_ranks(panel, window), by_bar=True) if window else None
@@ -61,22 +59,6 @@ class FastBacktest:
         self._labels = (
             self._returns if labels is returns else self._layout.pack(labels, by_bar=True)
         )
-
-    def starting_at(self, bar: int) -> "FastBacktest":
-        """The same book, for a caller that reads no figure before `bar`, and so quicker.
-
-        It opens just early enough to hold its usual targets on the last earlier bar on which no
-        position can be stuck. From `bar` on, each bar's figures are the whole book's.
-        """
-        book, backtest, span = self._copy(), self.backtest, self.rules.smoothing
-        held = np.zeros(self.universe.shape[1], np.bool_)
-        for t in range(bar):
-            held &= ~backtest.written_off[t]
-            if backtest.schedule[t]:
-                held &= backtest.no_buying[t] | backtest.no_selling[t]
-                book.first_bar = book.first_bar if held.any() else max(t + 1 - span, 0)
-                held |= self.universe[max(t + 1 - span, 0) : t + 1].any(axis=0)
-        return book
 
     def unranked(self) -> "FastBacktest":
         """The same book, for scores that are to be followed as they are."""
@@ -139,7 +121,7 @@ class FastBacktest:
         weighting = Weighting(self.rules.weights == "rank", self.rules.smoothing, self._betas)
         if not (sides or targets):
             weighting = Weighting(by_rank=False, smoothing=1, exposures=None)  # an IC needs none
-        world = self._returns, self._labels, self._layout.members, self.first_bar
+        world = self._returns, self._labels, self._layout.members
         return trade(own, *world, weighting, frictions, sides, targets)
 
     def _result(self, rows: Floats, side: int, rank_ic: Floats | None) -> FactorResult:

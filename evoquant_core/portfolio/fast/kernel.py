@@ -49,7 +49,6 @@ def trade(
     returns: Strips,
     labels: Strips,
     cut: Cut,
-    first: int,
     weighting: Weighting,
     frictions: Frictions,
     sides: int,
@@ -58,7 +57,7 @@ def trade(
     """Rows of IC and assets scored; then the figures of as many `sides`: the book, its negation.
 
     The IC is that of `scores` with `labels`, and the weights earn the `returns`. `targets` receives
-    those that are wanted, but for zeros. Bars before the `first` count as having no score.
+    those that are wanted, but for zeros.
     """
     bars, strips = cut.members.shape
     if scores.room.size < cut.members.size * LANES:
@@ -66,14 +65,12 @@ def trade(
     room = aligned((_ROWS + min(weighting.smoothing, bars), strips * LANES))
     room.fill(0)
     out = np.empty((2 + FIGURES * sides, bars))
-    out[0, :first], out[1:, :first] = np.nan, 0
     optional = weighting.exposures, targets, frictions.half_spreads, frictions.impact
     hedged, wanted, spreads, impact = (x.place if x else NOWHERE for x in optional)
     _trade(
         (scores.place, labels.place, hedged, wanted),
         (returns.place, spreads, impact),
         cut.members,
-        first,
         frictions.flags,
         frictions.session_ends,
         frictions.schedule,
@@ -93,7 +90,6 @@ def _trade(
     places: tuple[Place, Place, Place, Place],
     market: tuple[Place, Place, Place],
     members: Bits,
-    first: int,
     flags: Bits,
     session_ends: Mask,
     schedule: Mask,
@@ -116,8 +112,8 @@ def _trade(
     window, state = wholes(room + 3 * row), singles(room + 4 * row)
     # Returns that a book earns are fetched as it trades, where there is more time for it.
     inputs = scores, labels, len(out) == 2 or labels[0] != market[0][0]
-    for t in range(first, len(members)):
-        if tile.size and (t - first) % LANES == 0:
+    for t in range(len(members)):
+        if tile.size and t % LANES == 0:
             rank_members(scores, members, t, True, tile, rank_room)
         count, scored, mean, unit = take_scores(
             scores, members, t, last_held, smoothing, state, xs, order
@@ -125,7 +121,7 @@ def _trade(
         live = order[:count]
         size, out[0, t] = centre(xs, mean, unit, live, t, inputs, wanted)
         if tile.size:
-            size = take_ranks(tile[(t - first) % LANES], members, t, live, wanted)
+            size = take_ranks(tile[t % LANES], members, t, live, wanted)
         if exposures[0] and size:
             size = hedge(xs, exposures, live, t, scored, zs, wanted, size)
         # Later listings reorder the assets, and must not change the weights that are reported.
