@@ -1,5 +1,6 @@
 """Nights that write orders, under `evoquant serve`."""
 
+import html
 import os
 import socket
 import subprocess
@@ -58,6 +59,6 @@ def test_a_night_writes_orders_only_on_fresh_bars_and_holdings(planted, tmp_path
     (file,) = (tmp_path / "studies/one/vault/orders").iterdir()
     orders = pd.read_csv(file)
     assert 190_000 < orders["value"].sum() <= 200_000
-    (page,) = filter(None, pages)
+    (page,) = map(html.unescape, filter(None, pages))
     assert "orders.max_turnover" in page
     assert not [symbol for symbol in orders["symbol"] if symbol in page]
