@@ -1,8 +1,5 @@
 """A patch's paired trial: small searches with it and without, judged on bars they did not see."""
 
-from collections.abc import Sequence
-from functools import cached_property
-
 import numpy as np
 
 from .. import stats
@@ -21,19 +18,32 @@ _JUDGED = 5
 class PatchTrial:
     def __init__(self, context: SearchContext, cycle: int, executor: Executor) -> None:
         self._context, self._cycle, self._executor = context, cycle, executor
+        self._irs: dict[tuple[Patch | None, int], float] = {}
+        """By patch and seed. The searches with no patch serve every trial."""
 
     def __call__(self, patch: Patch) -> tuple[float, ...]:
-        """By seed, what the patch adds to the net IR of a search's leaders on the last third."""
+        """By seed, what the patch adds to the net IR of a search's leaders on the last third.
+
+        A patch must gain under every seed, so the first under which it does not is the last.
+        """
         if not patch.path.startswith(_SHAPING):
             return ()
-        patched = self._unseen_irs(apply(self._context.protocol, [patch]))
-        return tuple(np.subtract(patched, self._control).tolist())
+        seeds, gains = range(self._context.protocol.loop.patch_seeds), []
+        searches = [(side, seed) for seed in seeds for side in (None, patch)]
+        for seed in seeds:
+            if (patch, seed) not in self._irs:
+                waiting = [one for one in searches if one not in self._irs]
+                now = waiting[: max(self._executor.width, waiting.index((patch, seed)) + 1)]
+                protocols = [self._small_search(*one) for one in now]
+                found = self._executor.map(_unseen_ir, self._context, protocols)
+                self._irs.update(zip(now, found, strict=True))
+            gains.append(self._irs[patch, seed] - self._irs[None, seed])
+            if gains[-1] <= 0:
+                break
+        return tuple(gains)
 
-    @cached_property
-    def _control(self) -> Sequence[float]:
-        return self._unseen_irs(self._context.protocol)
-
-    def _unseen_irs(self, protocol: Protocol) -> Sequence[float]:
+    def _small_search(self, patch: Patch | None, seed: int) -> Protocol:
+        protocol = apply(self._context.protocol, [patch]) if patch else self._context.protocol
         start, search = protocol.contract.development_start, protocol.search
         small = protocol.changing(
             "contract", bars=start + 2 * (protocol.contract.bars - start) // 3
@@ -43,11 +53,8 @@ class PatchTrial:
             population=max(search.population // _POPULATION_SHARE, min(search.population, 20)),
             generations=min(search.generations, _MOST_GENERATIONS),
         )
-        seeds = (
-            stream(protocol.seed, "patch", self._cycle, n) for n in range(protocol.loop.patch_seeds)
-        )
-        searches = [small.model_copy(update={"seed": seed.getrandbits(62)}) for seed in seeds]
-        return self._executor.map(_unseen_ir, self._context, searches)
+        random = stream(protocol.seed, "patch", self._cycle, seed)
+        return small.model_copy(update={"seed": random.getrandbits(62)})
 
 
 def _unseen_ir(context: SearchContext, protocol: Protocol) -> float:

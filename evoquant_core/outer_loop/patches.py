@@ -93,8 +93,7 @@ def decide(
             if not is_routed(case, patch.path):
                 refusal = f"the diagnosis, {case.diagnosis}, does not call for it"
             elif min(gains := trial(patch), default=1) <= 0:
-                won = sum(gain > 0 for gain in gains)
-                refusal = f"it gained on unseen bars under only {won} of {len(gains)} paired seeds"
+                refusal = "it did not gain on unseen bars under every paired seed"
         named = patch.model_copy(update={"id": f"p{case.cycle}-{len(decisions) + 1}"})
         decisions.append(Decision(patch=named, refusal=refusal, gains=gains))
     return decisions

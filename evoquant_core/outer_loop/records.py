@@ -22,7 +22,7 @@ class Decision(Frozen):
     patch: Patch
     refusal: str | None
     gains: tuple[float, ...] = ()
-    """In its paired trial, by seed, if it had one."""
+    """In its paired trial, if it had one: by seed, up to the first under which it did not gain."""
 
 
 class Proposal(Frozen):

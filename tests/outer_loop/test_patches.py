@@ -122,10 +122,12 @@ def test_a_patch_is_judged_on_bars_that_its_searches_did_not_see(tmp_path, sign)
         "operators.exclude": sorted(OPERATORS.keys() - {"delay", "neg"}),
         "portfolio.smoothing": 1,
     }
-    trial = PatchTrial(context_of(new_study(tmp_path, prices, settings), 0), 0, InProcess())
-    gains = trial(Patch(id="", **patch("operators.windows", [4, 8, 10], "L1")))
-    assert len(gains) == 3
+    context, wide = context_of(new_study(tmp_path, prices, settings), 0), InProcess()
+    trial, wide.width = PatchTrial(context, 0, InProcess()), 3
+    gains = trial(offered := Patch(id="", **patch("operators.windows", [4, 8, 10], "L1")))
+    assert len(gains) == (3 if sign > 0 else 1)
     assert min(sign * gain for gain in gains) > 0
+    assert PatchTrial(context, 0, wide)(offered) == gains
     assert trial(Patch(id="", **patch("loop.proposals", 4, "L1"))) == ()
 
 
