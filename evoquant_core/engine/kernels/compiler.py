@@ -7,11 +7,16 @@ from typing import Any, NamedTuple, TypeVar, cast
 
 import llvmlite.binding
 import numba
+from numba.core.codegen import get_host_cpu_features
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-_KERNELS = 4
+_KERNELS = 5
 """Goes up with any change to the order of a sum, after which no search repeats bit for bit."""
+
+_FEATURES = numba.config.CPU_FEATURES
+AVX512 = "+avx512f" in (get_host_cpu_features() if _FEATURES is None else _FEATURES).split(",")
+"""Whether one register holds sixteen lanes. Elsewhere LLVM splits them over several."""
 
 # Without Numba's runtime, taking a row of a matrix costs no atomic reference count. In return
 # compiled code cannot allocate: callers pass it room.

@@ -3,7 +3,7 @@
 import numpy as np
 
 from ...arrays import LANES
-from .compiler import inlined, kernel
+from .compiler import AVX512, inlined, kernel
 from .lanes import Lanes, pick, single, whole
 from .pointers import Cells, Doubles, Strip, foresee, scalars, singles, wholes
 from .values import DOUBLES, INFINITY, MISSING, counted, needed, present
@@ -74,6 +74,12 @@ def ts_argmin(bars: int, x: Strip, w: int, out: Strip, room: int) -> None:
     _age_of_extreme(bars, x, w, out, room, False)
 
 
+@inlined
+def _tally(count: Lanes, flags: Lanes, one: int) -> Lanes:
+    """Either way is one instruction on its own processor."""
+    return pick(flags, count + one, count) if AVX512 else count + whole(flags)
+
+
 @kernel
 def ts_rank(bars: int, x: Strip, w: int, out: Strip, room: int, lenient: int) -> None:
     """Counting vectorises, so it beats a sorted window at the lengths in use."""
@@ -84,8 +90,7 @@ def ts_rank(bars: int, x: Strip, w: int, out: Strip, room: int, lenient: int) ->
         foresee(out, t)
         count, now, below, above = counted(count, x, t, w), x[t], whole(0), whole(0)
         for s in range(max(t - w + 1, 0), t):
-            below = pick(x[s] < now, below + one, below)
-            above = pick(x[s] > now, above + one, above)
+            below, above = _tally(below, x[s] < now, one), _tally(above, x[s] > now, one)
         # Dividing gives equal fractions equal values; a reciprocal would break ties.
         rank = single(below - above + count + 1) / single(count + count)
         out[t] = pick((count >= need) & present(now), rank, MISSING)

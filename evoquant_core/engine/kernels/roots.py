@@ -8,22 +8,17 @@ short series adds the others.
 from collections.abc import Callable, Sequence
 from typing import Any
 
-import numba
 from llvmlite import ir
 from numba.core import cgutils
-from numba.core.codegen import get_host_cpu_features
 from numba.extending import intrinsic
 
 from ...arrays import LANES
-from .compiler import inlined
+from .compiler import AVX512, inlined
 from .lanes import DOUBLE, Lanes, fused, root
-
-_FEATURES = numba.config.CPU_FEATURES
-_ESTIMATED = "+avx512f" in (get_host_cpu_features() if _FEATURES is None else _FEATURES).split(",")
 
 
 def _lower(context: Any, builder: Any, signature: Any, values: Sequence[Any]) -> Any:
-    if not _ESTIMATED:
+    if not AVX512:
         return values[0]  # never reached, but it must compile
     x, (kind, width) = (
         values[0],
@@ -49,7 +44,7 @@ _estimate: Callable[[Lanes], Lanes] = intrinsic(lambda _, x: (x(x), _lower))
 @inlined
 def over_root(x: Lanes, y: Lanes) -> Lanes:
     """x / sqrt(y) in float64, to its last digit or two. It is not finite unless y is above 0."""
-    if not _ESTIMATED:
+    if not AVX512:
         return x / root(y)
     rough = _estimate(y)
     error, first = fused(-(y * rough), rough, 1), x * rough
@@ -59,7 +54,7 @@ def over_root(x: Lanes, y: Lanes) -> Lanes:
 @inlined
 def twice_root(x: Lanes) -> Lanes:
     """2 sqrt(x) in float32, to its last digit or two. It is too small below 1e-30."""
-    if not _ESTIMATED:
+    if not AVX512:
         return 2 * root(x)
     rough = _estimate(x + 1e-37)
     first = x * rough

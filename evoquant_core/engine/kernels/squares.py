@@ -6,6 +6,7 @@ bitonic network of Batcher, "Sorting networks and their applications".
 """
 
 from collections.abc import Callable, Sequence
+from itertools import product
 from typing import Any
 
 from llvmlite import ir
@@ -14,52 +15,65 @@ from numba.core import cgutils
 from numba.extending import intrinsic
 
 from ...arrays import LANES
-from .compiler import compiled
+from .compiler import AVX512, compiled
 from .strips import LINE
 
 SQUARE = LANES * LINE
 """Bytes in sixteen rows."""
 
 _HALF = LANES // 2
-_ROW = ir.VectorType(cgutils.int32_t, LANES)
+_WIDTH = LANES if AVX512 else _HALF
+"""Lanes that are worked on at once, so that sixteen rows of them fit the registers."""
+_ROW = ir.VectorType(cgutils.int32_t, _WIDTH)
 _Pairs = list[tuple[int, int]]
 
 
-def _rows(builder: Any, start: Any, step: Any, count: int) -> list[Any]:
-    addresses = (builder.add(start, builder.mul(step, step.type(i))) for i in range(count))
+def _rows(builder: Any, start: Any, step: Any, rows: range, lane: int) -> list[Any]:
+    """Pointers to those rows, from that lane on."""
+    first = builder.add(start, start.type(4 * lane))
+    addresses = (builder.add(first, builder.mul(step, step.type(row))) for row in rows)
     return [builder.inttoptr(address, _ROW.as_pointer()) for address in addresses]
 
 
 def _transpose(context: Any, builder: Any, signature: Any, values: Sequence[Any]) -> None:
-    """Four perfect shuffles of the rows."""
-    rows = [builder.load(row, align=4) for row in _rows(builder, values[0], values[1], LANES)]
-    zips = [_ROW([low + i // 2 + i % 2 * LANES for i in range(LANES)]) for low in (0, _HALF)]
-    for _ in range(4):
-        pairs = zip(rows[:_HALF], rows[_HALF:], strict=True)
-        rows = [builder.shuffle_vector(a, b, lanes) for a, b in pairs for lanes in zips]
-    for row, target in zip(rows, _rows(builder, values[2], values[3], LANES), strict=True):
-        builder.store(row, target, align=4)
+    """Perfect shuffles of each block's rows."""
+    half = _WIDTH // 2
+    zips = [_ROW([low + i // 2 + i % 2 * _WIDTH for i in range(_WIDTH)]) for low in (0, half)]
+    for top, left in product(range(0, LANES, _WIDTH), repeat=2):
+        places = _rows(builder, *values[:2], range(top, top + _WIDTH), left)
+        rows = [builder.load(place, align=4) for place in places]
+        for _ in range(half.bit_length()):
+            pairs = zip(rows[:half], rows[half:], strict=True)
+            rows = [builder.shuffle_vector(a, b, lanes) for a, b in pairs for lanes in zips]
+        targets = _rows(builder, *values[2:], range(left, left + _WIDTH), top)
+        for row, target in zip(rows, targets, strict=True):
+            builder.store(row, target, align=4)
 
 
 transpose: Callable[[int, int, int, int], None] = intrinsic(
     lambda _, source, step, target, target_step: (types.none(*[types.intp] * 4), _transpose)
 )
-"""Each side is an address, and the bytes from one of its rows to the next."""
+"""Each side is an address, and the bytes from one of its rows to the next. They cannot overlap."""
+
+
+def _in_order(builder: Any, a: Any, b: Any) -> tuple[Any, Any]:
+    low = builder.select(less := builder.icmp_signed("<", a, b), a, b)
+    # Under AVX-512, Intel's processors have one port for a maximum, and two for this.
+    return low, builder.xor(builder.xor(a, b), low) if AVX512 else builder.select(less, b, a)
 
 
 def _network(pairs: _Pairs) -> Callable[[int, int, int], None]:
     """Orders pairs of rows. It takes the address of each eight, and the bytes between rows."""
 
     def lower(context: Any, builder: Any, signature: Any, values: Sequence[Any]) -> None:
-        places = [row for start in values[:2] for row in _rows(builder, start, values[2], _HALF)]
-        rows = [builder.load(place, align=4) for place in places]
-        for i, j in pairs:
-            a, b = rows[i], rows[j]
-            rows[i] = builder.select(builder.icmp_signed("<", a, b), a, b)
-            # Intel's processors have one port for a maximum, and two for this.
-            rows[j] = builder.xor(builder.xor(a, b), rows[i])
-        for row, place in zip(rows, places, strict=True):
-            builder.store(row, place, align=4)
+        for lane in range(0, LANES, _WIDTH):
+            halves = (_rows(builder, one, values[2], range(_HALF), lane) for one in values[:2])
+            places = [row for half in halves for row in half]
+            rows = [builder.load(place, align=4) for place in places]
+            for i, j in pairs:
+                rows[i], rows[j] = _in_order(builder, rows[i], rows[j])
+            for row, place in zip(rows, places, strict=True):
+                builder.store(row, place, align=4)
 
     signature = types.none(*[types.intp] * 3)
     return intrinsic(lambda _, low, high, step: (signature, lower))  # type: ignore[no-any-return]
