@@ -23,15 +23,6 @@ class Split(NamedTuple):
     end: str
 
 
-class CashRules(NamedTuple):
-    """What a preset does not know of a market. Each book is also held long only, under these."""
-
-    tax_bps: float
-    """On each side."""
-    price_bands: tuple[float, ...]
-    """The daily moves at which a stock may be locked."""
-
-
 class MarketPlan(NamedTuple):
     title: str
     currency: str
@@ -42,7 +33,8 @@ class MarketPlan(NamedTuple):
     membership: bool = True
     ignored: tuple[str, ...] = ()
     """Columns that are left out on every date."""
-    cash_rules: CashRules | None = None
+    india_tax_bps: float = 0
+    """Each book is then also held long only, with this tax on each side and the price bands."""
     split: Split | None = None
     start: str | None = None
     before: str | None = None
@@ -68,7 +60,7 @@ MARKETS = {
         "equity-daily",
         ("in_nse_top500",),
         "2023-01-01",
-        cash_rules=CashRules(10, (0.02, 0.05, 0.1, 0.2)),
+        india_tax_bps=10,
     ),
     "sp500": MarketPlan(
         "S&P 500", "USD", "equity-daily", ("us_sp500", "us_sp500_2022_2026"), "2024-03-11"

@@ -9,7 +9,7 @@ from unittest import mock
 import numpy as np
 import pandas as pd
 import reserved_peers as peers
-from reserved_plan import CashRules, MarketPlan, Split
+from reserved_plan import MarketPlan, Split
 
 import evoquant
 from evoquant_core import stats
@@ -19,7 +19,7 @@ from evoquant_core.alpha.library import LibraryBooks
 from evoquant_core.alpha.records import FittedModels, Pool
 from evoquant_core.alpha.walk import ModelWalk, walk_model
 from evoquant_core.data import Panel
-from evoquant_core.data.markets import NO_BUYING, NO_SELLING
+from evoquant_core.data.markets import Closes, band_locks
 from evoquant_core.engine import Evaluator
 from evoquant_core.executor import InProcess
 from evoquant_core.expr import parse
@@ -43,8 +43,6 @@ FIGURES |= {"annual_return_arithmetic", "max_drawdown", "long_only"}
 QLIB_COSTS = {"portfolio.cost_bps": 5, "costs.sell_tax_bps": 10}
 """5 bps to buy and 15 to sell, and nothing else."""
 ROUNDING = 1e-7
-BAND_SLACK = 0.0025
-"""A band is rounded to a tick, so a locked move may fall this far from it."""
 
 
 class Holdout:
@@ -114,10 +112,11 @@ class Holdout:
             found["record_changed_by"] = self._gap(targets, earlier, record)
         else:
             found |= _paired(net, self._opened, self._year)
-        if rules := self._plan.cash_rules:
-            taxes = dict.fromkeys(("costs.buy_tax_bps", "costs.sell_tax_bps"), rules.tax_bps)
+        if tax := self._plan.india_tax_bps:
+            taxes = dict.fromkeys(("costs.buy_tax_bps", "costs.sell_tax_bps"), tax)
+            locks = band_locks(panel.fields, Closes(panel.fields["close"], panel.timestamps))
             long = book.limited(targets.astype(float), long_only=True)
-            market = with_locks(panel, rules), revised(self._protocol, taxes)
+            market = replace(panel, locks=locks), revised(self._protocol, taxes)
             found["cash_market"] = _long_ir(*market, long, self.bars)
         return found
 
@@ -204,15 +203,6 @@ class PublishedSplit:
 
 def brief(figures: BookFigures) -> dict[str, object]:
     return figures.model_dump(include=FIGURES)
-
-
-def with_locks(panel: Panel, rules: CashRules) -> Panel:
-    """A close that is the bar's high after a rise by a band cannot be bought, and the reverse."""
-    moves, fields = MarketView.of(panel).returns, panel.fields
-    at_band = np.any([np.abs(np.abs(moves) - x) <= BAND_SLACK for x in rules.price_bands], axis=0)
-    up = at_band & (moves > 0) & (fields["close"] >= fields["high"])
-    down = at_band & (moves < 0) & (fields["close"] <= fields["low"])
-    return replace(panel, locks=(up * NO_BUYING + down * NO_SELLING).astype(np.uint8))
 
 
 def _open(location: str) -> list[ModelWalk]:

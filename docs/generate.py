@@ -217,8 +217,8 @@ def settings_page() -> list[str]:
         table(("Key", "Default", "Meaning"), rows),
         "## Presets",
         "The data chooses the preset unless `--preset` does, and its calendar always sets "
-        "`task.bars_per_year` unless you do. `ashare-daily` reports long-only "
-        "books first, but its factors are still judged long-short. [Markets](markets.md) has "
+        "`task.bars_per_year` unless you do. `ashare-daily` and `india-daily` report long-only "
+        "books first, but their factors are still judged long-short. [Markets](markets.md) has "
         "each preset's rules.",
         table(("Key", *(f"`{preset}`" for preset in PRESETS)), presets),
     ]

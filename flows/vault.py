@@ -32,7 +32,15 @@ from evoquant_tasks.site import Site
 from .forms import Bars, done, plainly
 
 Preset = Literal[
-    "automatic", "equity-daily", "ashare-daily", "crypto-hourly", "book-hourly", "equity-monthly"
+    "automatic",
+    "equity-daily",
+    "equity-hourly",
+    "equity-monthly",
+    "ashare-daily",
+    "india-daily",
+    "crypto-daily",
+    "crypto-hourly",
+    "book-hourly",
 ]
 
 

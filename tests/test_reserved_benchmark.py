@@ -9,7 +9,6 @@ import pandas as pd
 import pytest
 
 import evoquant
-from evoquant_core.market import MarketView
 from evoquant_core.simulation.market import simulate
 from evoquant_core.simulation.planting import Planted
 
@@ -104,14 +103,6 @@ def test_the_top_names_are_swapped_a_few_at_a_time(benchmark):
         [3, 4],
         [2, 3],
     ]
-
-
-def test_a_close_is_locked_only_at_a_band_and_at_the_end_of_its_range(benchmark):
-    close = pd.Series(100 * np.cumprod([1, 1.05, 1.05, 1.07, 0.9]), DAYS[:5])
-    rows = bars("A", close, 100.0, high=close * [1, 1, 1.001, 1, 1])
-    rules = benchmark("reserved_plan").CashRules(10, (0.05, 0.1))
-    view = MarketView.of(benchmark("reserved_scoring").with_locks(evoquant.load(rows), rules))
-    assert [np.flatnonzero(x).tolist() for x in (view.no_buying, view.no_selling)] == [[1], [4]]
 
 
 def test_a_rehearsal_stops_before_the_reserved_dates(benchmark):

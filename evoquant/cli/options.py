@@ -16,8 +16,9 @@ Preset = Annotated[
     str | None,
     Option(
         metavar="NAME",
-        help="equity-daily, ashare-daily, equity-hourly, crypto-daily, crypto-hourly, book-hourly, "
-        "equity-monthly or seads-monthly. By default, it follows from the data.",
+        help="equity-daily, equity-hourly, equity-monthly, ashare-daily, india-daily, "
+        "crypto-daily, crypto-hourly, book-hourly or seads-monthly. By default, it follows from "
+        "the data.",
     ),
 ]
 Config = Annotated[Path | None, Option(help="A TOML file of settings.")]

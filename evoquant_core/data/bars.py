@@ -24,8 +24,9 @@ VOUCHED = "_vouched"
 """Marks a row whose move is the vendor's own return, and so is never mended as a split."""
 FUNDING = "funding_rate"
 
-MarketKind = Literal["quotes", "a_shares", "perpetuals"]
+MarketKind = Literal["quotes", "a_shares", "indian", "perpetuals"]
 _A_SHARE = re.compile(r"\d{6}[._ ]?(?:SH|SS|SZ|BJ|XSH[GE]|CH)|(?:SH|SZ|BJ)(?:SE)?[._:]?\d{6}", re.I)
+_INDIAN = re.compile(r".+\.(?:NS|BO|NSE|BSE)|[NB]SE[:_].+|.+ I[NSB](?: Equity)?", re.I)
 
 
 @dataclass(frozen=True)
@@ -51,9 +52,11 @@ class Bars:
         """What its form, its symbols or its columns say of the market."""
         if self.market.breaks:
             return "quotes"
-        listed = pd.Series(self.rows["symbol"].unique(), dtype=object).str.fullmatch(_A_SHARE)
-        if self.market.price_limits or listed.mean() > 0.5:
+        symbols = pd.Series(self.rows["symbol"].unique(), dtype=object).str
+        if self.market.price_limits or symbols.fullmatch(_A_SHARE).mean() > 0.5:
             return "a_shares"
+        if self.market.price_bands or symbols.fullmatch(_INDIAN).mean() > 0.5:
+            return "indian"
         return "perpetuals" if FUNDING in self.units else None
 
     def cut(self, at: pd.Timestamp) -> tuple["Bars", "Bars"]:

@@ -120,6 +120,7 @@ def load_bars(
     market = MarketSettings(
         breaks=quoted,
         price_limits=_from_a_share_vendor(loaded, rows),
+        price_bands=any(table.vendor.indian for table in loaded.tables),
         funding=FUNDING in own or FUNDING not in rows,
     )
     return Bars(rows, units, tuple(notes), market, account, spells)

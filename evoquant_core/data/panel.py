@@ -17,6 +17,7 @@ from .bars import EXIT, FACTOR, FUNDING, MEMBER, SECTOR, VOUCHED, WARM_UP, Bars
 from .dates import show_date
 from .markets import (
     Closes,
+    band_locks,
     daily_limits,
     fault_warnings,
     find_repairs,
@@ -53,6 +54,8 @@ class Panel:
     notes: tuple[str, ...] = field(default=())
     locks: NDArray[np.uint8] | None = None
     """`NO_BUYING` or `NO_SELLING`, where a close is at a price limit."""
+    same_bar_sales: bool = True
+    """Whether what is bought may be sold within the bar. An A-share may not."""
     sessions: Codes | None = None
     """A number for each bar, where no window or label may span a break."""
     funding: Matrix | None = None
@@ -108,7 +111,10 @@ class Panel:
                 *panel.notes,
                 *subtraction_warning(panel.fields, closes, panel.symbols, limits),
             )
-            panel = replace(panel, locks=read_only(locks), notes=notes)
+            panel = replace(panel, locks=read_only(locks), same_bar_sales=False, notes=notes)
+        elif bars.market.price_bands:
+            locks = band_locks(panel.fields, Closes(panel.fields["close"], panel.timestamps))
+            panel = replace(panel, locks=read_only(locks))
         if bars.market.liquid:
             liquid = most_traded(panel.fields, panel.universe, panel.timestamps, bars.market)
             panel = replace(panel, universe=read_only(liquid))

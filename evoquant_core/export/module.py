@@ -26,7 +26,7 @@ def write(exported: ExportedLibrary) -> tuple[bytes, list[str]]:
         "warnings": exported.warnings(),
         "units": protocol.contract.units,
         **protocol.portfolio.model_dump(),
-        **market.model_dump(exclude={"price_limits", "repair", "funding"}),
+        **market.model_dump(exclude={"price_limits", "price_bands", "repair", "funding"}),
     }
     return source(exported.formulas, facts).encode(), list(_notes(exported))
 

@@ -14,14 +14,13 @@ from ..protocol import PRESETS, Overrides, Settings, configure
 _KINDS: dict[MarketKind, str] = {
     "quotes": " made from quotes",
     "a_shares": " of A-shares",
+    "indian": " of Indian stocks",
     "perpetuals": " with funding",
 }
-_OF_A_SHARES = {
-    key: value
-    for key, value in PRESETS["ashare-daily"].items()
-    if key == "costs.china_stamp_duty" or key.startswith("books.")
-}
-"""Their tax and their ban on shorting hold whatever the length of a bar."""
+_DAILY: dict[MarketKind | None, str] = {"a_shares": "ashare-daily", "indian": "india-daily"}
+"""The markets that have a preset of their own."""
+_AT_ANY_LENGTH = ("costs.china_stamp_duty", "costs.buy_tax_bps", "costs.sell_tax_bps", "books.")
+"""Such a market's tax and its ban on shorting hold whatever the length of a bar."""
 
 
 @dataclass(frozen=True)
@@ -63,7 +62,8 @@ def resolve_settings(
         found["market.breaks"] = True
     if not preset:
         found["market.liquid"] = 0  # no asset is left out unless the user asks for that
-        found |= _OF_A_SHARES if kind == "a_shares" else {}
+        own = PRESETS[_DAILY[kind]] if kind in _DAILY else {}
+        found |= {key: value for key, value in own.items() if key.startswith(_AT_ANY_LENGTH)}
     settings = configure(chosen, overrides, {**found, **(inherited or {})})
     why = "as asked, on" if preset else "chosen for"
     bars = f"{spacing.name} bars{_KINDS[kind] if kind else ''}"
@@ -100,7 +100,7 @@ def _preset_for(spacing: Spacing, kind: MarketKind | None) -> str:
         return "book-hourly"
     if spacing.length == "longer":
         return "equity-monthly"
-    if kind == "a_shares":
-        return "ashare-daily" if spacing.length == "daily" else "equity-hourly"
+    if kind in _DAILY:
+        return _DAILY[kind] if spacing.length == "daily" else "equity-hourly"
     market = "crypto" if kind == "perpetuals" or spacing.every_day else "equity"
     return f"{market}-{'daily' if spacing.length == 'daily' else 'hourly'}"

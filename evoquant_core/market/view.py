@@ -30,8 +30,6 @@ class MarketView:
         """Where there is no close, or no volume."""
         self.no_buying: Mask = read_only(halted | (locks & NO_BUYING > 0))
         self.no_selling: Mask = read_only(halted | (locks & NO_SELLING > 0))
-        self.same_bar_sales = panel.locks is None
-        """Whether what is bought may be sold within the bar. An A-share may not."""
         self._close = closes.close
 
         self._sessions = panel.sessions

@@ -10,6 +10,9 @@ The costs are starting points, and rest on these sources.
   largest stocks in 2011. The borrow fee is an assumption: published backtests use 8.5% to 10%. The
   stamp duty's changes are as the press reported them, and its first rate is applied to all earlier
   dates unchecked.
+- India's transaction tax of 10 bps on each side, and its stamp duty of 1.5 on purchases, are as
+  brokers list them for delivery, and are applied to all dates. The commission, the spread and the
+  borrow fee are assumed to be those of the other markets.
 - Crypto pays Binance's taker fee on perpetuals, as third parties list it, and an assumed spread.
   Spot costs 10 bps there, and cannot be shorted for nothing.
 - The peak of square-root impact is commonly put at 0.5 to 1, and an order pays two thirds of it on
@@ -35,6 +38,11 @@ _CRYPTO_COSTS = _EQUITY_COSTS | {
     "costs.half_spread_bps": 2,
     "books.borrow_bps": 0,
 }
+_LONG_ONLY: dict[str, object] = {
+    "books.borrow_bps": 850,
+    "books.shorting": False,
+    "books.kinds": ("alpha_model", "long_only", "top_k", "equal_weight", "ridge", "lightgbm"),
+}
 _MONTHLY: dict[str, object] = {
     "task.bars_per_year": 12,
     "terminals.horizons": (3, 6, 12, 36),
@@ -54,9 +62,15 @@ PRESETS: dict[str, dict[str, object]] = {
         "costs.half_spread_bps": 7.5,
         "costs.china_stamp_duty": True,
         "costs.capital": 1e7,
-        "books.borrow_bps": 850,
-        "books.shorting": False,
-        "books.kinds": ("alpha_model", "long_only", "top_k", "equal_weight", "ridge", "lightgbm"),
+        **_LONG_ONLY,
+    },
+    "india-daily": {
+        **_EQUITY_COSTS,
+        "market.price_bands": True,
+        "costs.buy_tax_bps": 11.5,
+        "costs.sell_tax_bps": 10,
+        "costs.capital": 1e7,
+        **_LONG_ONLY,
     },
     "equity-hourly": {
         **_EQUITY_COSTS,

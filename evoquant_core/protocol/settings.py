@@ -39,6 +39,9 @@ class MarketSettings(Frozen):
     price_limits: bool = Field(
         False, description="No buying at an A-share's upper limit, and no selling at its lower."
     )
+    price_bands: bool = Field(
+        False, description="The same for an Indian stock that is locked at one of its daily bands."
+    )
     liquid: int = Field(
         0, ge=0, le=100_000, description="Keep so many of the most traded assets; 0 is all."
     )

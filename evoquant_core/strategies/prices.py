@@ -51,7 +51,7 @@ class OrderPrices:
             written_off=view.written_off,
             funding=view.funding,
             session_ends=view.session_ends,
-            same_bar_sales=view.same_bar_sales,
+            same_bar_sales=panel.same_bar_sales,
         )
 
     def and_one_more(self) -> Self:

@@ -116,6 +116,7 @@ def test_each_layout_gives_the_same_bars(load, layout):
     panel = load(files)
     assert_bars(panel, symbol, amount=[2400, 3600])
     assert (panel.preset == "ashare-daily") == symbol.startswith("600007")
+    assert (panel.preset == "india-daily") == layout.startswith(("NSE", "BSE"))
 
 
 def test_krakens_files_have_no_header_and_are_known_by_their_names(load):

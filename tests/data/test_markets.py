@@ -45,6 +45,26 @@ def test_the_limit_follows_the_board_and_the_date(symbol, day, bar, lock):
     assert evoquant.load(rows, preset="equity-daily").locks is None
 
 
+@pytest.mark.parametrize("symbol", ["M&M.NS", "500325.BO", "NSE:INFY", "RIL IN Equity"])
+def test_an_indian_close_is_locked_only_at_a_band_and_at_the_end_of_its_range(symbol):
+    close = 100 * np.cumprod([1, 1.05, 1.05, 1.07, 0.9, 1.199])
+    bars = {"close": close, "high": close * [1, 1, 1.001, 1, 1, 1], "low": close}
+    rows = pd.DataFrame(bars).assign(date=pd.bdate_range("2024-01-01", periods=6), symbol=symbol)
+    panel = evoquant.load(rows)
+    assert list(panel.locks[:, 0]) == [0, NO_BUYING, 0, 0, NO_SELLING, NO_BUYING]
+    assert panel.same_bar_sales
+    assert not evoquant.load(rows.drop(columns=["high", "low"])).locks.any()
+
+
+@pytest.mark.parametrize(("step", "preset"), [("B", "india-daily"), ("ME", "equity-monthly")])
+def test_indian_stocks_pay_their_tax_and_are_held_long_at_any_length_of_bar(step, preset):
+    days = pd.date_range("2024-01-01", periods=6, freq=step)
+    panel = evoquant.load(pd.DataFrame({"date": days, "symbol": "TCS.NS", "close": 100.0}))
+    costs, books = panel.settings.costs, panel.settings.books
+    assert (panel.preset, costs.buy_tax_bps, costs.sell_tax_bps) == (preset, 11.5, 10)
+    assert not books.shorting
+
+
 def test_a_cheap_stocks_limit_is_rounded_to_its_tick():
     """1.24 times 1.1 is 1.364, and the limit 1.36."""
     rows = long_table(close=[124, 136], factor=[100, 100])

@@ -1,4 +1,4 @@
-"""The daily price limits of Shanghai, Shenzhen and Beijing."""
+"""The daily price limits of Shanghai, Shenzhen and Beijing, and the price bands of India."""
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
@@ -26,6 +26,8 @@ _USUAL_SLACK = 0.002
 """Half a tick at 2.50 yuan, for where the traded price is not known."""
 _ROUNDING = 2e-4
 """Of a vendor's adjusted prices."""
+_BANDS, _BAND_SLACK = (0.02, 0.05, 0.1, 0.2), 0.0025
+"""A band is rounded to a tick, so a locked move may fall a little short of it."""
 
 
 def price_locks(
@@ -54,6 +56,19 @@ def price_locks(
     at_limit = (at_limit | (one_price & (size > limit))) & ~closes.first_days
     up = ((at_limit & (move > 0)) | closes.first_days) & ~(high > close * (1 + _ROUNDING))
     down = at_limit & (move < 0) & ~(low < close * (1 - _ROUNDING))
+    return np.asarray(up * NO_BUYING + down * NO_SELLING, np.uint8)
+
+
+def band_locks(fields: Mapping[str, Matrix], closes: Closes) -> NDArray[np.uint8]:
+    """Where a bar closes at its high after a rise by one of India's bands, or the reverse.
+
+    A stock's own band is not in its prices, so any of them counts. Nor can a lock be told from a
+    usual move without the high and the low.
+    """
+    close, move = closes.close, (closes.close - closes.before) / closes.before
+    at_band = np.any([np.abs(np.abs(move) - band) <= _BAND_SLACK for band in _BANDS], axis=0)
+    up = at_band & (move > 0) & (close >= fields.get("high", np.nan))
+    down = at_band & (move < 0) & (close <= fields.get("low", np.nan))
     return np.asarray(up * NO_BUYING + down * NO_SELLING, np.uint8)
 
 

@@ -40,6 +40,7 @@ class Vendor(Frozen):
     adjust: dict[Adjustment, str] = Field(default_factory=dict)
     digits: int = 0
     a_shares: bool = False
+    indian: bool = False
     venue: str | None = None
     note: str = ""
 

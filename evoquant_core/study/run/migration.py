@@ -113,6 +113,11 @@ def unsafe_settings(protocol: Protocol, bars: Bars) -> Iterator[str]:
                 "A new one would pay the spread, stamp duty and impact of A-shares."
             )
         )
+    if bars.kind == "indian" and not (protocol.market.price_bands or protocol.costs.buy_tax_bps):
+        yield WarningNote(
+            "these look like Indian stocks, and this study ignores their tax and their price "
+            "bands. Start a new study, which will not."
+        )
     counted, frozen = measure_spacing(bars.calendar).bars_per_year, protocol.task.bars_per_year
     if abs(frozen / counted - 1) > _WRONG_YEAR:
         yield (

@@ -95,6 +95,7 @@ def characteristics(delay):
 MARKETS = {
     "equity-daily": (daily, {}),
     "ashare-daily": (a_shares, {}),
+    "india-daily": (daily, {}),
     "equity-hourly": (exchange_hours, {"portfolio.smoothing": 5}),
     "crypto-daily": (daily_perpetuals, {}),
     "crypto-hourly": (hourly, {"market.liquid": 30, "portfolio.smoothing": 5}),
