@@ -30,6 +30,8 @@ def test_a_night_writes_orders_only_on_fresh_bars_and_holdings(planted, tmp_path
     for name in ("held.csv", "old.csv"):
         (tmp_path / name).write_text("Symbol,Quantity\nCASH,1000000\n")
     os.utime(tmp_path / "old.csv", (0, days[-2].timestamp()))
+    quoted = 2 * bars(prices, -1).set_index("symbol")["close"].rename("price").round(2)
+    quoted.to_csv(tmp_path / "quotes.csv")
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
     command = [EVOQUANT, "serve", "--port", str(port), "--workers", "1"]
@@ -41,7 +43,7 @@ def test_a_night_writes_orders_only_on_fresh_bars_and_holdings(planted, tmp_path
         password = (tmp_path / ".evoquant/password").read_text().strip()
         prefect = Prefect(f"http://127.0.0.1:{port}", password)
         late = prefect.start("orders", **given).ends("Failed")
-        night = prefect.start("nightly", data="latest.csv", **given).ends()
+        night = prefect.start("nightly", data="latest.csv", prices="quotes.csv", **given).ends()
         pages = [run.artifacts().get("one-orders") for run in prefect.runs("orders")]
         repeated = prefect.start("nightly", **given).ends("Failed")
         old = prefect.start("orders", study="one", holdings="old.csv", again=True).ends("Failed")
@@ -59,6 +61,7 @@ def test_a_night_writes_orders_only_on_fresh_bars_and_holdings(planted, tmp_path
     (file,) = (tmp_path / "studies/one/vault/orders").iterdir()
     orders = pd.read_csv(file)
     assert 190_000 < orders["value"].sum() <= 200_000
+    assert orders["price"].tolist() == pytest.approx(quoted[orders["symbol"]].tolist())
     (page,) = map(html.unescape, filter(None, pages))
     assert "orders.max_turnover" in page
     assert not [symbol for symbol in orders["symbol"] if symbol in page]
