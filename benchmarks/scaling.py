@@ -62,7 +62,9 @@ def context_of_size(assets: int, bars: int, fields: int, settings: dict) -> Sear
     )
     usual = {"search.population": POPULATION, "admission.binding": ["selection", "duplicate"]}
     chosen = configure("equity-daily", usual | settings)
-    return SearchContext.build(draft_protocol(panel, "equity-daily", chosen).protocol, panel)
+    return SearchContext.build(
+        draft_protocol(panel, "equity-daily", chosen).protocol, panel.compact()
+    )
 
 
 def search(context: SearchContext, executor) -> None:

@@ -75,7 +75,7 @@ def walk_model(
     panel: Panel, protocol: Protocol, executor: Executor, fitted: FittedModels | None = None
 ) -> ModelWalk:
     """`fitted` has the trees of an earlier walk on the same first bars, to be used again."""
-    rules, risk = protocol.alpha, RiskModel(panel, protocol, executor)
+    rules, risk = protocol.alpha, RiskModel.of(panel, protocol, executor)
     book, periods = ModelBook(panel, protocol, risk), _schedule(protocol, len(panel.timestamps))
     sample = build_sample(book, protocol.vocabulary.inputs, executor)
     speeds, year = sorted(rules.speeds), protocol.task.bars_per_year

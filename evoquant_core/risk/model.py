@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from itertools import chain
 from typing import NamedTuple
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -23,6 +24,7 @@ _COMPONENTS = 15
 _ASSETS_EACH = 4
 """The fewest members for each style or sector that is removed. A component needs three times so."""
 _ESTIMATES_A_TASK = 12
+_KEPT: WeakKeyDictionary[Panel, dict[tuple[int, ...], "RiskModel"]] = WeakKeyDictionary()
 
 
 class RiskModel:
@@ -52,6 +54,14 @@ class RiskModel:
         self._hedges = len(components)
         groups = self._sectors(panel, members)
         self._neutraliser = Neutraliser(sections, removed, groups, np.reciprocal(self.volatility))
+
+    @staticmethod
+    def of(panel: Panel, settings: Settings, executor: Executor) -> "RiskModel":
+        """It is estimated once, and kept for as long as its panel lives."""
+        kept, horizons = _KEPT.setdefault(panel, {}), settings.terminals.horizons
+        if horizons not in kept:
+            kept[horizons] = RiskModel(panel, settings, executor)
+        return kept[horizons]
 
     def neutral(self, scores: Matrix, hedged: bool) -> Matrix:
         """Free of the market, the styles and the sectors; if `hedged`, of the components too."""

@@ -39,7 +39,7 @@ class SearchContext:
 
     @classmethod
     def build(cls, protocol: Protocol, panel: Panel) -> Self:
-        panel = panel.compact()
+        """The panel must be compact."""
         leaves = {name: leaf for name, leaf in leaves_of(protocol).items() if leaf.definition}
         values = Evaluator(panel, cache_mb=protocol.compute.cache_mb).whole(leaves.values())
         return cls(protocol, panel, dict(zip(leaves, values, strict=True)))

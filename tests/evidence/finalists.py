@@ -77,7 +77,7 @@ def market(edge=EDGE * A, noise=NOISE, shape=SHAPE, spacing="B", sectors=None, *
 
 def context_on(panel, settings=(), preset="equity-daily"):
     chosen = configure(preset, {**SETTINGS, **dict(settings)})
-    return SearchContext.build(draft_protocol(panel, preset, chosen).protocol, panel)
+    return SearchContext.build(draft_protocol(panel, preset, chosen).protocol, panel.compact())
 
 
 def verdicts_on(context, *entries, **selection):

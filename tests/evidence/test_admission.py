@@ -3,14 +3,12 @@ import pytest
 from evidence.finalists import kept, verdicts_on
 
 import evoquant
-from evoquant_core.data import Panel
 from evoquant_core.engine import Evaluator
 from evoquant_core.evidence.scorecard import diagnose
 from evoquant_core.expr import parse
-from evoquant_core.search import SearchContext
 from evoquant_core.simulation.market import simulate
 from evoquant_core.study.records.ledger import read_ledger
-from evoquant_core.study.records.snapshot import development_bars
+from evoquant_core.study.run.cohorts import context_of
 from evoquant_core.terminals import Names
 from support import LENIENT, finished_study, new_study
 
@@ -19,7 +17,7 @@ LOW, HIGH = (0.0,) * 19, (0.0,) * 18 + (99.0,)
 
 @pytest.fixture(scope="module")
 def context(admitting):
-    return SearchContext.build(admitting.protocol(0), Panel.from_bars(development_bars(admitting)))
+    return context_of(admitting, 0)
 
 
 def judged(context, null_bests, *entries):

@@ -72,7 +72,7 @@ def test_a_formula_with_no_position_is_judged_on_its_coverage_alone(formula):
 
 def three_assets():
     """Fewer than `init` accepts."""
-    return SearchContext.build(context_on(market()).protocol, market(shape=(400, 3)))
+    return SearchContext.build(context_on(market()).protocol, market(shape=(400, 3)).compact())
 
 
 def one_empty_fold():

@@ -39,7 +39,7 @@ with janitor(scratch) as hand_over, environment(settings), on_loopback():
     ray.init(address=cluster.address, log_to_driver=False)
     hand_over()
     study = StudyStore.open(sys.argv[1])
-    close = development_panel(study).fields["close"].tobytes()
+    close = development_panel(StudyStore.open(study.location)).fields["close"].tobytes()
     checksum = zlib.crc32(close)
     seen, put = {"contexts": [], "copies": 0}, ray.put
 
@@ -66,12 +66,12 @@ with janitor(scratch) as hand_over, environment(settings), on_loopback():
             pass
 
     ray.put, pool = counting, Watched(2)
-    on_both_nodes(("first", development_panel(study)))
+    on_both_nodes(("first", development_panel(StudyStore.open(study.location))))
     seen["first"] = received()
     for name in ("second", "third"):
-        on_both_nodes((name, development_panel(study)))
+        on_both_nodes((name, development_panel(StudyStore.open(study.location))))
     seen["later"], seen["matrix"] = received() - seen["first"], len(close)
-    seen["fields"] = len(development_panel(study).fields)
+    seen["fields"] = len(development_panel(StudyStore.open(study.location)).fields)
     # A context with no panel lets those go, so that the cycle has to send its own.
     pool.map(max, 0, [1])
     seen["copies"] = 0

@@ -14,7 +14,6 @@ from evoquant_core.executor import InProcess
 from evoquant_core.expr import names_in
 from evoquant_core.protocol.settings import SearchSettings
 from evoquant_core.search import (
-    SearchContext,
     World,
     archive,
     evolve,
@@ -29,6 +28,7 @@ from evoquant_core.search.variation import mutate
 from evoquant_core.study.records.inputs import Policies
 from evoquant_core.study.records.ledger import read_ledger
 from evoquant_core.study.records.snapshot import development_bars
+from evoquant_core.study.run.cohorts import context_of
 from evoquant_core.study.run.cycle import run_cycle
 from evoquant_core.validation.splits import Splits
 from support import finished_study, new_study, values_on
@@ -37,7 +37,7 @@ WIDER = {"search.population": 80, "search.generations": 5}
 
 
 def arena_of(study):
-    return SearchContext.build(study.protocol(0), Panel.from_bars(development_bars(study)))
+    return context_of(study, 0)
 
 
 @pytest.fixture(scope="module")
@@ -174,7 +174,7 @@ def test_a_sign_flip_turns_whole_blocks_of_demeaned_labels(study):
     assert_array_equal(signs, np.repeat(signs[::block], block)[: len(signs)])
     assert set(signs) == {-1, 1}
     assert not np.array_equal(context.labels(1), context.labels(2), equal_nan=True)
-    later = SearchContext.build(study.protocol(1), Panel.from_bars(development_bars(study)))
+    later = context_of(study, 1)
     assert_array_equal(later.labels(1), context.labels(1))
 
 

@@ -1,8 +1,12 @@
 """The bars before the holdout, as `init` froze them, and what it found in them."""
 
+from weakref import WeakKeyDictionary
+
 from ...data import Bars, Panel, ReadOptions
 from ...inspection.summary import Inspection
 from .store import StudyStore
+
+_PANELS: WeakKeyDictionary[StudyStore, Panel] = WeakKeyDictionary()
 
 
 def development_bars(study: StudyStore) -> Bars:
@@ -12,7 +16,10 @@ def development_bars(study: StudyStore) -> Bars:
 
 
 def development_panel(study: StudyStore) -> Panel:
-    return Panel.from_bars(development_bars(study)).compact()
+    """It never changes, so it is kept for as long as the study is open."""
+    if study not in _PANELS:
+        _PANELS[study] = Panel.from_bars(development_bars(study)).compact()
+    return _PANELS[study]
 
 
 def inspection_of(study: StudyStore) -> Inspection | None:

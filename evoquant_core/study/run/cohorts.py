@@ -7,7 +7,6 @@ from functools import partial
 
 import pandas as pd
 
-from ...data import Panel
 from ...discovery.cohorts import REPEATS, best_by_world, cohort_worlds
 from ...evidence.luck import critical_ir
 from ...executor import Executor
@@ -31,14 +30,14 @@ from ...search import (
 from ..records.cycles import rounds_of
 from ..records.inputs import InheritedPolicies, Policies
 from ..records.ledger import kind_of, ledger_segments, trials_in
-from ..records.snapshot import development_bars
+from ..records.snapshot import development_panel
 from ..records.store import StudyStore
 from .inheritance import warm_starts
 from .resume import restore_worlds, trials_by_world
 
 
 def context_of(study: StudyStore, cycle: int) -> SearchContext:
-    return SearchContext.build(study.protocol(cycle), Panel.from_bars(development_bars(study)))
+    return SearchContext.build(study.protocol(cycle), development_panel(study))
 
 
 @dataclass(frozen=True)

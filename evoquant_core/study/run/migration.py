@@ -39,7 +39,7 @@ def migrate(study: StudyStore, executor: Executor) -> None:
     """Every trial of an unfinished cycle is scored again, and the leaders of the finished ones."""
     cycle, bars, objects = study.completed, development_bars(study), study.objects
     protocol, panel = up_to_date(study.protocol(cycle)), Panel.from_bars(bars)
-    context = SearchContext.build(protocol, panel)
+    context = SearchContext.build(protocol, panel.compact())
     notes = (
         f"From cycle {cycle} on, this study is scored by a newer arithmetic. The figures of "
         "earlier cycles stand as they were stored.",

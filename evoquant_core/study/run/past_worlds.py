@@ -41,7 +41,7 @@ def model_with_picks(
     if not (baseline.walk_forward and protocol.pool.size and sound_leaves(leaves_of(rules), ())):
         return baseline
     panel, table = development_panel(study), study.objects.get_table
-    book = ModelBook(panel, protocol, RiskModel(panel, protocol, executor))
+    book = ModelBook(panel, protocol, RiskModel.of(panel, protocol, executor))
     alone = Baseline.of(table(baseline.tables["forecast"]), table(baseline.tables["trading"]))
     context = PoolContext(rules, panel, residual_returns(book, alone.scores))
     quantities, worlds, stage = (
