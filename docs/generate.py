@@ -173,7 +173,7 @@ def check_page() -> list[str]:
         "`checks.NAME` sets a threshold, except those of `selection`, `units`, `duplicate` and "
         "`stated_sign`. `admission.binding` lists the checks that bind; the others only inform. "
         "The protocol "
-        "records what the defaults were [calibrated on](benchmarks.md#what-each-check-stops), and "
+        "records what the defaults were [calibrated on](benchmarks.md#formulas-proven-alone), and "
         "where a study departs from them.",
     ]
     for status in dict.fromkeys(rule.status for rule in CHECKS.values()):

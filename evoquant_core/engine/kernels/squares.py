@@ -40,12 +40,12 @@ def _transpose(context: Any, builder: Any, signature: Any, values: Sequence[Any]
     half = _WIDTH // 2
     zips = [_ROW([low + i // 2 + i % 2 * _WIDTH for i in range(_WIDTH)]) for low in (0, half)]
     for top, left in product(range(0, LANES, _WIDTH), repeat=2):
-        places = _rows(builder, *values[:2], range(top, top + _WIDTH), left)
+        places = _rows(builder, values[0], values[1], range(top, top + _WIDTH), left)
         rows = [builder.load(place, align=4) for place in places]
         for _ in range(half.bit_length()):
             pairs = zip(rows[:half], rows[half:], strict=True)
             rows = [builder.shuffle_vector(a, b, lanes) for a, b in pairs for lanes in zips]
-        targets = _rows(builder, *values[2:], range(left, left + _WIDTH), top)
+        targets = _rows(builder, values[2], values[3], range(left, left + _WIDTH), top)
         for row, target in zip(rows, targets, strict=True):
             builder.store(row, target, align=4)
 
