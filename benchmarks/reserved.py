@@ -92,7 +92,10 @@ def run_steps(market: str, steps: Iterator[Step], folder: Path, results: Path) -
     """Runs those that the file lacks, and names those that failed. The first is needed by all."""
     done = {step: line for (name, step), line in read_results(results).items() if name == market}
     if any(line["study"] != _identity(folder) for line in done.values()):
-        sys.exit(f"{results} has {market} from another study than {folder}. Give its --work.")
+        sys.exit(
+            f"{results} has {market} from another study than {folder}. Give that study's --work, "
+            "or a new file for --results."
+        )
     failed = []
     for number, (step, work) in enumerate(steps):
         if step in done:

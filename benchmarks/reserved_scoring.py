@@ -114,7 +114,8 @@ class Holdout:
             found |= _paired(net, self._opened, self._year)
         if tax := self._plan.india_tax_bps:
             taxes = dict.fromkeys(("costs.buy_tax_bps", "costs.sell_tax_bps"), tax)
-            locks = band_locks(panel.fields, Closes(panel.fields["close"], panel.timestamps))
+            closes = Closes(panel.fields["close"], panel.timestamps)
+            locks = band_locks(panel.fields, None, closes, tick=0)  # as the plan had it
             long = book.limited(targets.astype(float), long_only=True)
             market = replace(panel, locks=locks), revised(self._protocol, taxes)
             found["cash_market"] = _long_ir(*market, long, self.bars)

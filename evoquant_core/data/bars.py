@@ -26,7 +26,10 @@ FUNDING = "funding_rate"
 
 MarketKind = Literal["quotes", "a_shares", "indian", "perpetuals"]
 _A_SHARE = re.compile(r"\d{6}[._ ]?(?:SH|SS|SZ|BJ|XSH[GE]|CH)|(?:SH|SZ|BJ)(?:SE)?[._:]?\d{6}", re.I)
-_INDIAN = re.compile(r".+\.(?:NS|BO|NSE|BSE)|[NB]SE[:_].+|.+ I[NSB](?: Equity)?", re.I)
+_INDIAN = re.compile(
+    r".+\.(?:NS|BO)|(?:NSE|BSE):(?![489]\d{5})[\w&-]+(?<!FUT)|.+ I[NSB] Equity", re.I
+)
+"""Beijing's exchange is a BSE too, and its codes begin with 4, 8 or 9."""
 
 
 @dataclass(frozen=True)

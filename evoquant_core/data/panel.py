@@ -103,22 +103,22 @@ class Panel:
         limits = daily_limits(panel.timestamps, panel.symbols) if bars.market.price_limits else None
         vouched = spread(rows[VOUCHED].eq(True), np.False_) if VOUCHED in rows else None
         panel = panel._repaired(bars.market, limits, vouched)
-        if limits is not None:
+        if limits is not None or bars.market.price_bands:
             factor = spread(rows[FACTOR], np.float32("nan")) if FACTOR in rows else None
-            closes = Closes(panel.fields["close"], panel.timestamps)
-            locks = price_locks(panel.fields, factor, closes, limits)
-            notes = (
-                *panel.notes,
-                *subtraction_warning(panel.fields, closes, panel.symbols, limits),
-            )
-            panel = replace(panel, locks=read_only(locks), same_bar_sales=False, notes=notes)
-        elif bars.market.price_bands:
-            locks = band_locks(panel.fields, Closes(panel.fields["close"], panel.timestamps))
-            panel = replace(panel, locks=read_only(locks))
+            panel = panel._locked(factor, limits)
         if bars.market.liquid:
             liquid = most_traded(panel.fields, panel.universe, panel.timestamps, bars.market)
             panel = replace(panel, universe=read_only(liquid))
         return panel._in_sessions() if bars.market.breaks else panel
+
+    def _locked(self, factor: Matrix | None, limits: Floats | None) -> Self:
+        """At the `limits` of A-shares or, if there are none, at India's bands."""
+        closes = Closes(self.fields["close"], self.timestamps)
+        if limits is None:
+            return replace(self, locks=read_only(band_locks(self.fields, factor, closes)))
+        locks = read_only(price_locks(self.fields, factor, closes, limits))
+        notes = (*self.notes, *subtraction_warning(self.fields, closes, self.symbols, limits))
+        return replace(self, locks=locks, same_bar_sales=False, notes=notes)
 
     def _repaired(
         self, market: MarketSettings, limits: Floats | None, vouched: Mask | None

@@ -62,7 +62,8 @@ def issue_orders(
             )
         notes.append(WarningNote(f"{stale}. Ingest newer bars before you send these orders."))
 
-    matcher, reading = SymbolMatcher(panel.symbols, a_shares, aliases_of(history)), request.reading
+    indian, reading = settings.market.price_bands or history.bars.kind == "indian", request.reading
+    matcher = SymbolMatcher(panel.symbols, a_shares, aliases_of(history), indian)
     holdings, prices, index = Holdings(), traded_prices(history, a_shares), None
     if request.holdings is not None:
         fractions = settings.orders.lot is not None and settings.orders.lot < 1

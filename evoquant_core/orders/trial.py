@@ -60,7 +60,8 @@ def try_mandate(
     require_sectors(settings, panel)
     index, first = None, settings.alpha.warm_up
     if request.benchmark is not None:
-        matcher = SymbolMatcher(panel.symbols, settings.market.price_limits)
+        market = settings.market
+        matcher = SymbolMatcher(panel.symbols, market.price_limits, indian=market.price_bands)
         index = read_benchmark(request.benchmark, panel.symbols, matcher, request.reading)
         index.on(panel.timestamps[first])
     targets = _targets(study, model, panel, request.holdout)

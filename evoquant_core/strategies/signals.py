@@ -39,8 +39,8 @@ def require_passed(artifact: Artifact) -> None:
 
 
 def panel_for(artifact: Artifact, bars: Bars) -> Panel:
-    """Under the market's rules that the artifact states."""
-    stated = artifact.terms.market.model_dump(exclude_unset=True)
+    """Under the market's rules that the artifact states. One that names no bands had none."""
+    stated = {"price_bands": False} | artifact.terms.market.model_dump(exclude_unset=True)
     return open_market(bars, None, {f"market.{key}": x for key, x in stated.items()})[0]
 
 

@@ -56,6 +56,18 @@ def test_an_indian_close_is_locked_only_at_a_band_and_at_the_end_of_its_range(sy
     assert not evoquant.load(rows.drop(columns=["high", "low"])).locks.any()
 
 
+@pytest.mark.parametrize(("factor", "lock"), [(1, NO_BUYING), (0.01, 0)])
+def test_a_cheap_indian_stocks_band_is_rounded_to_its_tick(factor, lock):
+    """8.90 times 1.05 is 9.345, and the band 9.30. At 890 rupees, that rise is no lock."""
+    rows = long_table(**dict.fromkeys(("close", "high", "low"), (8.9, 9.3)), factor=[factor] * 2)
+    assert evoquant.load(rows, preset="india-daily").locks[1, 0] == lock
+
+
+@pytest.mark.parametrize("symbol", ["BSE:830799", "NSE:NIFTY24JANFUT", "THYAO.IS", "INFY"])
+def test_other_symbols_are_not_taken_for_indian_stocks(symbol):
+    assert evoquant.load(long_table(close=[8, 9]).assign(symbol=symbol)).preset != "india-daily"
+
+
 @pytest.mark.parametrize(("step", "preset"), [("B", "india-daily"), ("ME", "equity-monthly")])
 def test_indian_stocks_pay_their_tax_and_are_held_long_at_any_length_of_bar(step, preset):
     days = pd.date_range("2024-01-01", periods=6, freq=step)

@@ -74,6 +74,14 @@ def test_a_code_of_another_exchange_or_that_fits_twice_is_not_matched():
     assert SymbolMatcher(["000001.SZ", "000001.SH"], True).match("000001") is None
 
 
+def test_an_indian_brokers_spellings_fit_only_an_indian_study():
+    matcher = SymbolMatcher(["INFY.NS", "BAJAJ-AUTO.NS", "TCS"], False, indian=True)
+    spelled = "infy", "NSE:INFY-EQ", "BSE:INFY", "BAJAJ-AUTO-EQ", "TCS.BO", "TCS IN Equity"
+    fitting = ["INFY.NS", "INFY.NS", None, "BAJAJ-AUTO.NS", "TCS", "TCS"]
+    assert list(map(matcher.match, spelled)) == fitting
+    assert SymbolMatcher(["INFY"], False).match("INFY.NS") is None
+
+
 def test_a_header_alone_is_all_cash_and_columns_can_be_named(saved):
     assert read_holdings(saved("symbol,shares\n"), MATCHERS[US], PLAIN).shares == {}
     named = ReadOptions.parse(["symbol=Papier", "shares=Anzahl"])

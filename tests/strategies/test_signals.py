@@ -7,12 +7,14 @@ import pytest
 from strategies.evaluations import EDGE, TERMS, judged, logic_of
 
 import evoquant
+from evoquant_core.data import Source, load_bars
 from evoquant_core.errors import DataError
+from evoquant_core.protocol import MarketSettings
 from evoquant_core.strategies.artifacts import read_artifact, sealed
 from evoquant_core.strategies.backtest import Backtester
 from evoquant_core.strategies.ledger import cautions_of
 from evoquant_core.strategies.logic import StrategyError
-from evoquant_core.strategies.signals import signals_of
+from evoquant_core.strategies.signals import panel_for, signals_of
 from evoquant_core.study.records.store import StudyStore
 from live.markets import bars
 from support import ROOT
@@ -31,6 +33,14 @@ def filed(tmp_path):
         return read_artifact(tmp_path / "a.json")
 
     return read
+
+
+def test_an_artifact_that_names_no_price_bands_goes_on_without_them(passed, edged):
+    indian = load_bars(Source(edged.assign(symbol=edged["symbol"].astype(str) + ".NS")))
+    older = passed.model_copy(
+        update={"terms": passed.terms.model_copy(update={"market": MarketSettings()})}
+    )
+    assert (indian.kind, panel_for(older, indian).locks) == ("indian", None)
 
 
 def test_an_artifact_survives_a_program_that_lays_it_out_again(passed, filed):

@@ -27,7 +27,7 @@ _USUAL_SLACK = 0.002
 _ROUNDING = 2e-4
 """Of a vendor's adjusted prices."""
 _BANDS, _BAND_SLACK = (0.02, 0.05, 0.1, 0.2), 0.0025
-"""A band is rounded to a tick, so a locked move may fall a little short of it."""
+_RUPEE_TICK = 0.05
 
 
 def price_locks(
@@ -59,14 +59,19 @@ def price_locks(
     return np.asarray(up * NO_BUYING + down * NO_SELLING, np.uint8)
 
 
-def band_locks(fields: Mapping[str, Matrix], closes: Closes) -> NDArray[np.uint8]:
+def band_locks(
+    fields: Mapping[str, Matrix], factor: Matrix | None, closes: Closes, tick: float = _RUPEE_TICK
+) -> NDArray[np.uint8]:
     """Where a bar closes at its high after a rise by one of India's bands, or the reverse.
 
-    A stock's own band is not in its prices, so any of them counts. Nor can a lock be told from a
-    usual move without the high and the low.
+    A stock's own band is not in its prices, so any of them counts. A band is rounded inwards, so
+    a locked move may fall a tick short of it. With no high and low, no lock can be told.
     """
-    close, move = closes.close, (closes.close - closes.before) / closes.before
-    at_band = np.any([np.abs(np.abs(move) - band) <= _BAND_SLACK for band in _BANDS], axis=0)
+    close, before = closes.close, closes.before
+    traded = before if factor is None else before / np.nan_to_num(factor, nan=1)
+    move, short = (close - before) / before, np.maximum(tick / traded, _BAND_SLACK)
+    gaps = (np.abs(move) - band for band in _BANDS)
+    at_band = np.any([(-short <= gap) & (gap <= _BAND_SLACK) for gap in gaps], axis=0)
     up = at_band & (move > 0) & (close >= fields.get("high", np.nan))
     down = at_band & (move < 0) & (close <= fields.get("low", np.nan))
     return np.asarray(up * NO_BUYING + down * NO_SELLING, np.uint8)
