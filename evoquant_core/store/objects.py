@@ -70,11 +70,11 @@ class ObjectStore:
         pq.write_table(table.replace_schema_metadata(marks), content, compression="zstd")
         return content.getvalue()
 
-    def get_table(self, digest: str) -> "pd.DataFrame":
+    def get_table(self, digest: str, columns: list[str] | None = None) -> "pd.DataFrame":
         import pyarrow as pa
         import pyarrow.parquet as pq
 
-        table = pq.ParquetFile(pa.BufferReader(self.get(digest))).read()
+        table = pq.ParquetFile(pa.BufferReader(self.get(digest))).read(columns)
         check_format(int(table.schema.metadata[_FORMAT_KEY]), f"Object {digest}")
         frame: pd.DataFrame = table.to_pandas()
         return frame

@@ -1,4 +1,4 @@
-"""Summarises the search's trials for the report, reading the ledger in segments."""
+"""Summarises the search's trials for the report, reading the ledger a cycle at a time."""
 
 from collections import deque
 from dataclasses import dataclass
@@ -38,13 +38,13 @@ class SearchSummary:
     def of(cls, study: StudyStore, record: CycleRecord) -> Self:
         real, bests = [], []
         for cycle in range(record.cycle + 1):
-            for table in ledger_segments(study, cycle):
-                own = table[table["world"].between(REAL, len(record.null_bests))]
-                real.append(own[own["world"] == REAL])
-                # Costs move a book's mean, and hardly its deviation.
-                drag = own["gross_ir"] - own["ir"]
-                irs = pd.DataFrame({s: own["ir"] + (1 - s) * drag for s in COST_SHARES})
-                bests.append(irs.groupby([own[key] for key in _PLACE]).max())
+            table = pd.concat(ledger_segments(study, cycle), ignore_index=True)
+            own = table[table["world"].between(REAL, len(record.null_bests))]
+            real.append(own[own["world"] == REAL])
+            # Costs move a book's mean, and hardly its deviation.
+            drag = own["gross_ir"] - own["ir"]
+            irs = pd.DataFrame({s: own["ir"] + (1 - s) * drag for s in COST_SHARES})
+            bests.append(irs.groupby([own[key] for key in _PLACE]).max())
         trials = {trial.id: trial for trial in from_table(pd.concat(real).drop_duplicates("id"))}
         return cls(trials, pd.concat(bests), _families(study, record.cycle))
 

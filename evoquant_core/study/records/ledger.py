@@ -27,9 +27,11 @@ def current_digest(study: StudyStore, commit: Commit, role: str) -> str:
     return digest
 
 
-def trials_in(study: StudyStore, commit: Commit, role: str) -> pd.DataFrame:
+def trials_in(
+    study: StudyStore, commit: Commit, role: str, columns: list[str] | None = None
+) -> pd.DataFrame:
     """One of a commit's tables, with the scores that the search goes on from."""
-    return study.objects.get_table(current_digest(study, commit, role))
+    return study.objects.get_table(current_digest(study, commit, role), columns)
 
 
 def ledger_segments(

@@ -158,10 +158,9 @@ class CohortRunner:
                 if c.number > since.number or c.cycle == since.cycle
             ]
             sources += [(since, "leaders")] * ("leaders" in since.objects)
-        tables = (trials_in(self.study, *source) for source in sources)
-        best = pd.concat(best_by_world(table[["world", "ir", "gross_ir"]]) for table in tables)
+        irs = pd.concat(trials_in(self.study, *one, ["world", "ir", "gross_ir"]) for one in sources)
         nulls = [number for number in cohort_worlds(self.context.protocol, cohort) if number > REAL]
-        return best_by_world(best).set_index("world").reindex(nulls).fillna(-math.inf)
+        return best_by_world(irs).set_index("world").reindex(nulls).fillna(-math.inf)
 
     def _catch_up(self, cohort: int, cycle: int, score: float) -> None:
         protocol, matched = self.study.protocol(cycle), self.study.record(cycle).matched

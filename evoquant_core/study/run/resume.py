@@ -27,9 +27,8 @@ def opening_worlds(
             for own in [carried[world.number]]
         ]
     for earlier in range(cycle - 1):
-        for segment in _segments(study, earlier, cohort):
-            ids = segment.groupby("world")["id"]
-            worlds = [world.having_tried(ids.get_group(world.number)) for world in worlds]
+        ids = pd.concat(_segments(study, earlier, cohort, ["world", "id"])).groupby("world")["id"]
+        worlds = [world.having_tried(ids.get_group(world.number).tolist()) for world in worlds]
     if cycle:
         rules = study.protocol(cycle).search
         worlds = [
@@ -68,9 +67,11 @@ def _through(study: StudyStore, cycle: int, cohort: int, worlds: list[World]) ->
     return [replace(world, survivors=tuple(survivors[world.number])) for world in worlds]
 
 
-def _segments(study: StudyStore, cycle: int, cohort: int) -> Iterator[pd.DataFrame]:
+def _segments(
+    study: StudyStore, cycle: int, cohort: int, columns: list[str] | None = None
+) -> Iterator[pd.DataFrame]:
     commits = study.commits(kind_of("generation", cohort), cycle)
-    return (trials_in(study, commit, "trials") for commit in commits)
+    return (trials_in(study, commit, "trials", columns) for commit in commits)
 
 
 def _survivors(study: StudyStore, cycle: int, cohort: int) -> dict[int, list[Trial]]:
