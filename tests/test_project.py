@@ -33,6 +33,8 @@ def test_the_reference_pages_are_current():
         ("benchmarks.md", "alpha_rates.py results/alpha_rates.jsonl"),
         ("benchmarks.md", "past_worlds.py results/past_worlds.jsonl"),
         ("benchmarks.md", "calibration.py results/calibration.jsonl unread"),
+        ("results.md", "reserved.py"),
+        ("speed.md", "cycle.py results/cycle.jsonl unread"),
     ],
 )
 def test_the_published_tables_are_those_of_the_kept_outcomes(page, command, tmp_path):
