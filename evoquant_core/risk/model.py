@@ -57,7 +57,10 @@ class RiskModel:
 
     @staticmethod
     def of(panel: Panel, settings: Settings, executor: Executor) -> "RiskModel":
-        """It is estimated once, and kept for as long as its panel lives."""
+        """It is estimated once, and kept for as long as its panel lives.
+
+        `per_panel` would keep the executor too, and through its last context the panel itself.
+        """
         kept, horizons = _KEPT.setdefault(panel, {}), settings.terminals.horizons
         if horizons not in kept:
             kept[horizons] = RiskModel(panel, settings, executor)

@@ -36,10 +36,6 @@ from support import finished_study, new_study, values_on
 WIDER = {"search.population": 80, "search.generations": 5}
 
 
-def arena_of(study):
-    return context_of(study, 0)
-
-
 @pytest.fixture(scope="module")
 def study(noise, tmp_path_factory):
     options = {"overrides": WIDER, "source": {"sectors": noise.sectors}}
@@ -127,7 +123,7 @@ def test_rescaling_by_any_number_leaves_the_best_factors_as_they_were(noise, led
 
 
 def test_a_sketch_tells_clones_from_relatives(study):
-    context = arena_of(study)
+    context = context_of(study, 0)
     texts = ["momentum_60", "neg(cs_rank(momentum_60))", "momentum_20", "volume_surprise_20"]
     scores = context.evaluator.each(map(context.grammar.parse, texts))
     sketches = context.sketch([context.sketch.sample(values) for values in scores])
@@ -155,7 +151,7 @@ def test_the_less_fit_of_two_clones_goes_and_thin_families_keep_a_place(ledger):
 
 
 def test_clones_are_replaced_by_immigrants_from_thin_families(study, ledger):
-    context = arena_of(study)
+    context = context_of(study, 0)
     crowd = tuple(from_table(ledger[ledger["family"] == "volatility"].dropna().head(80)))
     candidates = breed(context, BreedingTask(World(0, survivors=crowd, clones=25), 0, 1))
     immigrants = [context.grammar.parse(c.text) for c in candidates if c.origin == "immigrant"]
@@ -164,7 +160,7 @@ def test_clones_are_replaced_by_immigrants_from_thin_families(study, ledger):
 
 
 def test_a_sign_flip_turns_whole_blocks_of_demeaned_labels(study):
-    context = arena_of(study)
+    context = context_of(study, 0)
     bars, block = context.splits.development, study.protocol(0).contract.block
     real = context.labels(0)[bars]
     members = np.where(context.panel.universe[bars], real, np.nan)
@@ -181,7 +177,7 @@ def test_a_sign_flip_turns_whole_blocks_of_demeaned_labels(study):
 def test_a_null_worlds_trial_earns_the_real_returns_under_its_signs_and_pays_the_real_costs(
     study, ledger
 ):
-    context, trial = arena_of(study), ledger.query("world == 2").nlargest(1, "ir").iloc[0]
+    context, trial = context_of(study, 0), ledger.query("world == 2").nlargest(1, "ir").iloc[0]
     bars, real = context.splits.development, context.labels(0)
     members = np.where(context.panel.universe, real, np.nan)[bars]
     centred = real[bars] - np.nanmean(members, axis=1, keepdims=True)
@@ -201,7 +197,7 @@ def test_worlds_share_their_blind_formulas_and_each_is_evaluated_once(study, led
             self.formulas += sum(len(getattr(item, "formulas", ())) for item in items)
             return super().map(work, context, items)
 
-    context, executor = arena_of(study), Counting()
+    context, executor = context_of(study, 0), Counting()
     worlds, first = evolve(context, [World(n) for n in (-1, 0, 1, 2)], 0, 0, executor)
     assert executor.formulas < 2 * 80
     _, second = evolve(context, worlds, 0, 1, executor)
@@ -216,7 +212,7 @@ def test_worlds_share_their_blind_formulas_and_each_is_evaluated_once(study, led
 
 def test_a_permutation_moves_whole_blocks(noise, tmp_path):
     study = finished_study(tmp_path, noise.prices, overrides={"nulls.scheme": "permutation"})
-    context, block = arena_of(study), study.protocol(0).contract.block
+    context, block = context_of(study, 0), study.protocol(0).contract.block
     real, null = (context.labels(world)[context.splits.development] for world in (0, 1))
     centred = np.nan_to_num(real - np.nanmean(real, axis=1, keepdims=True))
     origin = np.abs(np.nan_to_num(null)[:, None] - centred).sum(axis=2).argmin(axis=1)
@@ -270,7 +266,7 @@ def test_neither_the_cache_nor_the_size_of_batches_changes_a_trial(noise, tmp_pa
 
 
 def test_a_formula_with_operators_that_the_search_lacks_can_be_mutated(study):
-    context = arena_of(study)
+    context = context_of(study, 0)
     parent = context.parse("qlib: Quantile($close, 20, 0.8) / ($high - $low + 1e-12)")
     children = {mutate(context.grammar, Random(seed), parent).text for seed in range(200)}
     assert len(children) > 50

@@ -53,7 +53,7 @@ def _transpose(context: Any, builder: Any, signature: Any, values: Sequence[Any]
 transpose: Callable[[int, int, int, int], None] = intrinsic(
     lambda _, source, step, target, target_step: (types.none(*[types.intp] * 4), _transpose)
 )
-"""Each side is an address, and the bytes from one of its rows to the next. They cannot overlap."""
+"""Each side is an address, and the bytes from one of its rows to the next. They must be apart."""
 
 
 def _in_order(builder: Any, a: Any, b: Any) -> tuple[Any, Any]:

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 
 import pandas as pd
 
-from ...data import Bars, Panel, measure_spacing
+from ...data import Bars, measure_spacing
 from ...discovery.vocabulary import with_model_vocabulary
 from ...evidence.checks import checks_of
 from ...executor import Executor
@@ -18,7 +18,7 @@ from ...protocol import ARITHMETIC, FORMAT, Protocol, configure
 from ...search import REAL, SearchContext, from_table, rescored, to_table
 from ..records.ledger import RESCORED, current_digest, ledger_segments, trials_in
 from ..records.manifest import Migration
-from ..records.snapshot import development_bars
+from ..records.snapshot import development_bars, development_panel
 from ..records.store import StudyStore
 
 _LEAST_LEADERS = 50
@@ -38,8 +38,8 @@ def up_to_date(protocol: Protocol) -> Protocol:
 def migrate(study: StudyStore, executor: Executor) -> None:
     """Every trial of an unfinished cycle is scored again, and the leaders of the finished ones."""
     cycle, bars, objects = study.completed, development_bars(study), study.objects
-    protocol, panel = up_to_date(study.protocol(cycle)), Panel.from_bars(bars)
-    context = SearchContext.build(protocol, panel.compact())
+    protocol, panel = up_to_date(study.protocol(cycle)), development_panel(study)
+    context = SearchContext.build(protocol, panel)
     notes = (
         f"From cycle {cycle} on, this study is scored by a newer arithmetic. The figures of "
         "earlier cycles stand as they were stored.",
